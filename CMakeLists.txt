@@ -1,0 +1,76 @@
+cmake_minimum_required(VERSION 3.25)
+project(tallymark VERSION 0.1.0 LANGUAGES CXX)
+
+option(TALLYMARK_PYTHON "Build the Python module" OFF)
+option(TALLYMARK_TESTS "Build the C++ tests, benchmark and examples, with warnings as errors" OFF)
+option(TALLYMARK_BUNDLE_HIGHWAY "Install a private copy of Highway's libraries (needs patchelf)" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Earlier releases have bugs in VQSort.
+find_package(hwy 1.4 REQUIRED CONFIG)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${TALLYMARK_TESTS}>:-Werror>)
+
+# The library's objects, which the tests and the Python module link directly.
+add_library(tallymark_objects OBJECT
+  src/core/dlpack.cc
+  src/core/layout.cc
+  src/cpu/gather.cc
+  src/cpu/isa.cc
+  src/cpu/memory.cc
+  src/cpu/parallel.cc
+  src/cpu/unique/hash.cc
+  src/cpu/unique/kernels/bitmap.cc
+  src/cpu/unique/kernels/classify.cc
+  src/cpu/unique/kernels/keys.cc
+  src/cpu/unique/kernels/runs.cc
+  src/cpu/unique/partition.cc
+  src/cpu/unique/plan.cc
+  src/cpu/unique/prefix_sorter.cc
+  src/cpu/unique/range_solver.cc
+  src/cpu/unique/small.cc
+  src/cpu/unique/sort.cc
+  src/cpu/unique/sorted.cc
+  src/cpu/unique/special_floats.cc
+  src/cpu/unique/splitters.cc
+  src/cpu/unique/table.cc
+  src/cpu/unique/unique.cc
+  src/ops/runtime.cc
+  src/ops/unique.cc
+)
+target_include_directories(tallymark_objects PUBLIC include src)
+target_link_libraries(tallymark_objects PUBLIC hwy::hwy hwy::hwy_contrib Threads::Threads)
+target_compile_definitions(tallymark_objects PUBLIC TALLYMARK_VERSION="${PROJECT_VERSION}")
+# These targets add no instruction that our kernels use, or have no fixed vector size.
+target_compile_definitions(tallymark_objects PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_NEON_BF16|HWY_NEON)"
+)
+# The scalar loops that index tables are a few instructions long, and GCC leaves them rolled.
+target_compile_options(tallymark_objects PRIVATE -funroll-loops)
+# Worker threads run our code until the process ends, so it must never be unloaded.
+target_link_options(tallymark_objects INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
+
+include(GNUInstallDirs)
+include(cmake/bundle_highway.cmake)
+
+if(NOT SKBUILD)
+  include(cmake/library.cmake)
+endif()
+if(TALLYMARK_PYTHON)
+  add_subdirectory(python)
+endif()
+if(TALLYMARK_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,92 @@
+# Each target sets up what it needs under build/, without root. docs/development.md lists them.
+PYTHON ?= python3
+PREFIX ?= $(HOME)/.local
+
+BUILD := $(CURDIR)/build
+TOOLS := $(BUILD)/tools
+LIBRARIES := $(BUILD)/libraries
+ENV := $(BUILD)/env
+DEMO := $(BUILD)/demo
+
+CMAKE := $(TOOLS)/bin/cmake
+CONFIGURE := $(CMAKE) -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(LIBRARIES) \
+	-DCMAKE_MAKE_PROGRAM=$(TOOLS)/bin/ninja -DPATCHELF=$(TOOLS)/bin/patchelf \
+	-DTALLYMARK_BUNDLE_HIGHWAY=ON
+CTEST := $(TOOLS)/bin/ctest --output-on-failure --no-tests=error --progress -j
+WITH_PACKAGE := PYTHONPATH=$(BUILD)/release/python $(ENV)/bin/python
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+
+cpp_files = $(shell find $(1) -name '*.cc' -o -name '*.h')
+ALL_CPP := $(call cpp_files,include src python bench tests examples)
+PACKAGE_SOURCES := $(call cpp_files,include src python) CMakeLists.txt pyproject.toml \
+	$(wildcard python/CMakeLists.txt python/tallymark/*.py cmake/* tools/*.py)
+
+.PHONY: demo test sanitize test-install lint format bench install release clean
+
+demo: $(DEMO)/.done
+	@$(DEMO)/bin/python examples/demo.py $(if $(FILE),"$(FILE)")
+
+test: release
+	$(CTEST) --test-dir $(BUILD)/release
+	$(WITH_PACKAGE) -m pytest -q
+
+sanitize: $(LIBRARIES)/.done
+	$(CONFIGURE) -B $(BUILD)/sanitize -DTALLYMARK_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+		-DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)"
+	$(CMAKE) --build $(BUILD)/sanitize --target tallymark_tests
+	$(CTEST) --test-dir $(BUILD)/sanitize --label-exclude install
+
+test-install:
+	tests/install.sh $(PYTHON)
+
+lint: release
+	$(ENV)/bin/clang-format --dry-run --Werror $(ALL_CPP)
+	$(ENV)/bin/ruff check
+	$(ENV)/bin/ruff format --check
+	$(ENV)/bin/mypy
+	printf '%s\n' $(filter %.cc,$(ALL_CPP)) | \
+		xargs -P $$(nproc) -n 1 $(ENV)/bin/clang-tidy --quiet -p $(BUILD)/release
+
+format: $(ENV)/.done
+	$(ENV)/bin/clang-format -i $(ALL_CPP)
+	$(ENV)/bin/ruff check --select I --fix
+	$(ENV)/bin/ruff format
+
+bench: release
+	$(WITH_PACKAGE) bench/run.py --cpp-timers $(BUILD)/release/bench/libcpp_timers.so \
+		--output $(BUILD)/bench --filter '$(value FILTER)' $(ARGS)
+
+install: $(LIBRARIES)/.done
+	$(CONFIGURE) -B $(BUILD)/library
+	$(CMAKE) --build $(BUILD)/library
+	$(CMAKE) --install $(BUILD)/library --prefix $(abspath $(PREFIX))
+
+release: $(LIBRARIES)/.done $(ENV)/.done
+	$(CONFIGURE) -B $(BUILD)/release -DTALLYMARK_TESTS=ON -DTALLYMARK_PYTHON=ON \
+		-DPython_EXECUTABLE=$(ENV)/bin/python -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	$(CMAKE) --build $(BUILD)/release
+
+clean:
+	rm -rf $(BUILD)
+
+$(TOOLS)/.done:
+	$(PYTHON) -m venv $(TOOLS)
+	$(TOOLS)/bin/pip install --quiet cmake ninja patchelf 'py-rattler>=0.30'
+	touch $@
+
+# Later builds of GoogleTest need a newer C++ runtime than GCC 12's.
+$(LIBRARIES)/.done: $(TOOLS)/.done tools/conda_forge.py
+	$(TOOLS)/bin/python tools/conda_forge.py libraries $(LIBRARIES) 'gtest 1.14.*'
+	touch $@
+
+# conda-forge's torch is a fraction of the size of PyPI's, which brings CUDA with it.
+$(ENV)/.done: $(TOOLS)/.done pyproject.toml
+	$(TOOLS)/bin/python tools/conda_forge.py environment $(ENV) 'python 3.12.*' pip pytorch-cpu
+	$(ENV)/bin/python -m pip install --quiet --root-user-action=ignore --group dev
+	touch $@
+
+$(DEMO)/.done: $(PACKAGE_SOURCES)
+	@echo "Building tallymark, which takes about a minute."
+	$(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/pip install --quiet .
+	touch $@

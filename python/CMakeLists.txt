@@ -1,0 +1,25 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+# Our warnings are not for nanobind's own sources.
+get_directory_property(warnings COMPILE_OPTIONS)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+find_package(nanobind REQUIRED CONFIG)
+
+nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS binding/module.cc binding/numpy_array.cc)
+target_compile_options(_core PRIVATE ${warnings})
+target_link_libraries(_core PRIVATE tallymark_objects Python::NumPy)
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION tallymark)
+  tallymark_install_highway(_core tallymark libs)
+else()
+  # A package that runs from the build folder: the module beside links to the Python sources.
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY tallymark)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tallymark)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tallymark/*.*)
+  foreach(source IN LISTS sources)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${CMAKE_CURRENT_BINARY_DIR}/${source}
+         SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,30 @@
+"""Fast and exact operators for NumPy arrays and torch tensors."""
+
+from ._core import VERSION as __version__  # noqa: N811
+from ._runtime import Info, get_num_threads, info, set_num_threads
+from ._unique import (
+    UniqueAllResult,
+    UniqueCountsResult,
+    UniqueInverseResult,
+    unique,
+    unique_all,
+    unique_counts,
+    unique_inverse,
+    unique_values,
+)
+
+__all__ = [
+    "Info",
+    "UniqueAllResult",
+    "UniqueCountsResult",
+    "UniqueInverseResult",
+    "__version__",
+    "get_num_threads",
+    "info",
+    "set_num_threads",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]

@@ -1,0 +1,73 @@
+#include "core/layout.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+#include "core/errors.h"
+
+namespace tallymark {
+namespace {
+
+// Keeps the byte size of one int64 per element, and of any scratch, far from overflow.
+constexpr std::size_t kMaxElements = std::size_t{1} << 56;
+
+// Adds an axis that varies more slowly than all so far, merged with the last if it continues it.
+void add_slower_axis(Layout& layout, Axis axis) {
+  if (axis.size == 1) return;
+  Axis& slowest = layout.outer.empty() ? layout.inner : layout.outer.back();
+  if (layout.size == 1) {
+    slowest = axis;
+  } else if (axis.stride == slowest.stride * static_cast<std::ptrdiff_t>(slowest.size)) {
+    slowest.size *= axis.size;
+  } else {
+    layout.outer.push_back(axis);
+  }
+  layout.size *= axis.size;
+}
+
+}  // namespace
+
+Layout c_order(std::string_view function, const ArrayView& x) {
+  const ElementFormat format = format_of(function, x.dtype);
+  if (!x.strides.empty() && x.strides.size() != x.shape.size()) {
+    refuse(function, "x has ", x.shape.size(), " axes but ", x.strides.size(), " strides");
+  }
+  for (const std::int64_t size : x.shape) {
+    if (size < 0) refuse(function, "x has an axis of negative size ", size);
+  }
+  if (std::ranges::count(x.shape, 0) > 0) return plain_layout(x.data, format, 0);
+  if (x.data == nullptr) refuse(function, "x has elements but its data is null");
+
+  Layout layout = plain_layout(x.data, format, 1);
+  layout.byte_swapped = x.byte_swapped && format.width > 1;
+  for (std::size_t axis = x.shape.size(); axis-- > 0;) {
+    const auto size = static_cast<std::size_t>(x.shape[axis]);
+    if (size > kMaxElements / layout.size) refuse(function, "x has more than 2^56 elements");
+    const auto dense_stride = static_cast<std::ptrdiff_t>(layout.size * format.width);
+    add_slower_axis(layout, {size, x.strides.empty() ? dense_stride : x.strides[axis]});
+  }
+  return layout;
+}
+
+Layout memory_order(const Layout& layout) {
+  if (layout.outer.empty() && layout.inner.stride >= 0) return layout;
+
+  Layout ordered = plain_layout(layout.data, layout.format, 1);
+  ordered.byte_swapped = layout.byte_swapped;
+  std::vector<Axis> axes = layout.outer;
+  axes.push_back(layout.inner);
+  for (Axis& axis : axes) {
+    if (axis.stride >= 0) continue;
+    ordered.data += axis.stride * static_cast<std::ptrdiff_t>(axis.size - 1);
+    axis.stride = -axis.stride;
+  }
+  // Broadcast axes go outermost, which leaves a dense axis innermost.
+  std::ranges::sort(axes, {}, [](Axis axis) {
+    return axis.stride == 0 ? std::numeric_limits<std::ptrdiff_t>::max() : axis.stride;
+  });
+  for (const Axis axis : axes) add_slower_axis(ordered, axis);
+  return ordered;
+}
+
+}  // namespace tallymark

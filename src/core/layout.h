@@ -1,0 +1,47 @@
+// A checked array, reduced to the fewest axes that visit its elements in a given order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "core/element_format.h"
+#include "tallymark/array_view.h"
+
+namespace tallymark {
+
+struct Axis {
+  std::size_t size;
+  std::ptrdiff_t stride;  // In bytes.
+};
+
+struct Layout {
+  const std::byte* data;
+  ElementFormat format;
+  bool byte_swapped = false;
+  std::size_t size = 1;
+  Axis inner{1, 0};           // The axis that varies fastest.
+  std::vector<Axis> outer{};  // The others, fastest first, each longer than 1.
+
+  // Whether the elements can be read as a plain C array.
+  bool is_plain() const {
+    return outer.empty() && inner.stride == static_cast<std::ptrdiff_t>(format.width) &&
+           !byte_swapped && (reinterpret_cast<std::uintptr_t>(data) & (format.width - 1)) == 0;
+  }
+};
+
+inline Layout plain_layout(const void* data, ElementFormat format, std::size_t size) {
+  return {.data = static_cast<const std::byte*>(data),
+          .format = format,
+          .size = size,
+          .inner = {size, static_cast<std::ptrdiff_t>(format.width)}};
+}
+
+// Checks the view, naming `function` in errors, and visits it in C order.
+Layout c_order(std::string_view function, const ArrayView& x);
+
+// Visits the same elements by rising address, for work that ignores their order.
+Layout memory_order(const Layout& layout);
+
+}  // namespace tallymark

@@ -1,0 +1,95 @@
+#include "cpu/gather.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <hwy/cache_control.h>
+
+namespace tallymark::cpu {
+namespace {
+
+// Elements to prefetch ahead along a long strided row. The hardware stops at each page's end.
+constexpr std::ptrdiff_t kPrefetchElements = 64;
+
+const std::byte* step(const std::byte* address, Axis axis, std::size_t steps) {
+  return address + axis.stride * static_cast<std::ptrdiff_t>(steps);
+}
+
+const std::byte* address_of(const Layout& layout, std::size_t position) {
+  if (layout.outer.empty()) return step(layout.data, layout.inner, position);
+  const std::byte* address = step(layout.data, layout.inner, position % layout.inner.size);
+  position /= layout.inner.size;
+  for (const Axis axis : layout.outer) {
+    address = step(address, axis, position % axis.size);
+    position /= axis.size;
+  }
+  return address;
+}
+
+template <class Bits, bool kSwap>
+void copy_element(const std::byte* from, std::byte* to) {
+  Bits bits;
+  std::memcpy(&bits, from, sizeof bits);
+  if constexpr (kSwap) bits = static_cast<Bits>(__builtin_bswap64(bits) >> (64 - 8 * sizeof bits));
+  std::memcpy(to, &bits, sizeof bits);
+}
+
+template <class Bits, bool kSwap>
+void copy_row(const std::byte* from, std::ptrdiff_t stride, std::size_t count, std::byte* to) {
+  // Below a cache line, a call to memcpy costs more than the loop.
+  if (!kSwap && stride == sizeof(Bits) && count * sizeof(Bits) >= 64) {
+    std::memcpy(to, from, count * sizeof(Bits));
+    return;
+  }
+  for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(count); ++i) {
+    hwy::Prefetch(from + (i + kPrefetchElements) * stride);
+    copy_element<Bits, kSwap>(from + i * stride, to + i * sizeof(Bits));
+  }
+}
+
+// Walks the two fastest axes directly, so that short rows do not pay for divisions.
+template <class Bits, bool kSwap>
+void copy_rows(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out) {
+  const Axis inner = layout.inner;
+  const Axis rows = layout.outer.empty() ? Axis{1, 0} : layout.outer.front();
+  for (const std::size_t end = begin + count; begin < end;) {
+    std::size_t column = begin % inner.size;
+    const std::size_t rows_left = rows.size - begin / inner.size % rows.size;
+    const std::byte* first_row = address_of(layout, begin - column);
+    for (std::size_t row = 0; row < rows_left && begin < end; ++row, column = 0) {
+      const std::size_t length = std::min(inner.size - column, end - begin);
+      copy_row<Bits, kSwap>(step(step(first_row, rows, row), inner, column), inner.stride, length,
+                            out);
+      out += length * sizeof(Bits);
+      begin += length;
+    }
+  }
+}
+
+template <class Visitor>
+void visit_storage(const Layout& layout, const Visitor& visit) {
+  visit_width(layout.format.width, [&]<class Bits>(Bits) {
+    if (layout.byte_swapped) {
+      visit.template operator()<Bits, true>();
+    } else {
+      visit.template operator()<Bits, false>();
+    }
+  });
+}
+
+}  // namespace
+
+void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out) {
+  visit_storage(
+      layout, [&]<class Bits, bool kSwap>() { copy_rows<Bits, kSwap>(layout, begin, count, out); });
+}
+
+void gather(const Layout& layout, std::span<const std::size_t> positions, std::byte* out) {
+  visit_storage(layout, [&]<class Bits, bool kSwap>() {
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      copy_element<Bits, kSwap>(address_of(layout, positions[i]), out + i * sizeof(Bits));
+    }
+  });
+}
+
+}  // namespace tallymark::cpu

@@ -1,0 +1,55 @@
+// Scratch memory. Results and scratch alike are Buffers.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "tallymark/buffer.h"
+
+namespace tallymark::cpu {
+
+inline constexpr std::size_t kCacheLine = 64;
+
+template <class T>
+Buffer<T> zeroed(std::size_t size) {
+  Buffer<T> buffer(size);
+  std::ranges::fill(buffer, T{});
+  return buffer;
+}
+
+// An array aligned to cache lines that grows on demand, losing its contents.
+template <class T>
+class Scratch {
+ public:
+  T* reserve(std::size_t size) {
+    if (size + kSlack > buffer_.size()) {
+      buffer_ = {};
+      buffer_.resize(size + kSlack);
+    }
+    return data();
+  }
+
+  T* data() {
+    const std::size_t lead = -reinterpret_cast<std::uintptr_t>(buffer_.data()) % kCacheLine;
+    return buffer_.data() + lead / sizeof(T);
+  }
+
+ private:
+  static constexpr std::size_t kSlack = kCacheLine / sizeof(T);
+
+  Buffer<T> buffer_;
+};
+
+// Tells the allocator that a call is about to take this much, in several blocks. glibc gives freed
+// memory back to the system once it exceeds twice the largest block freed so far, and faulting it
+// in again made repeated calls up to three times slower. Freeing one untouched block of the whole
+// size sets that mark, as if the call had made a single allocation.
+void expect_footprint(std::size_t bytes);
+
+// Has each thread take the page faults of its own part of a fresh buffer, whose contents become
+// undefined. Threads that scatter into it would otherwise clear the same huge pages at once.
+void prefault(std::span<std::byte> bytes, std::size_t threads);
+
+}  // namespace tallymark::cpu

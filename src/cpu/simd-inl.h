@@ -1,0 +1,111 @@
+// Shared by the files that Highway compiles once per instruction set. Include it after
+// <hwy/foreach_target.h>; the guard below is Highway's, which opens again for each target.
+#if defined(TALLYMARK_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TALLYMARK_SIMD_INL_H
+#undef TALLYMARK_SIMD_INL_H
+#else
+#define TALLYMARK_SIMD_INL_H
+#endif
+
+#include <cstddef>
+#include <cstdint>
+
+#include <hwy/highway.h>
+
+// Defines Kernels<Key>::get() for both key types, from the per-target function `table<Key>()`.
+#define TALLYMARK_DISPATCH(Kernels, table)            \
+  template <class Key>                                \
+  const Kernels<Key>& Kernels<Key>::get() {           \
+    HWY_EXPORT_T(Kernels##Table, table<Key>);         \
+    return *HWY_DYNAMIC_DISPATCH_T(Kernels##Table)(); \
+  }                                                   \
+  template struct Kernels<std::uint32_t>;             \
+  template struct Kernels<std::uint64_t>
+
+// For lambdas in kernels: compiled for the current target, and inlined.
+#define TALLYMARK_SIMD_LAMBDA HWY_ATTR __attribute__((always_inline))
+
+HWY_BEFORE_NAMESPACE();
+namespace tallymark::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// The place of one vector in a loop: a whole one, or the partial one at the end.
+template <bool kPartial>
+struct VectorAt {
+  std::size_t offset;
+  std::size_t lanes;
+
+  template <class D>
+  HWY_INLINE hn::Vec<D> load(D d, const hn::TFromD<D>* array) const {
+    return kPartial ? hn::LoadN(d, array + offset, lanes) : hn::LoadU(d, array + offset);
+  }
+
+  // Lanes past the end come from `filler`, where load() makes them zero.
+  template <class D>
+  HWY_INLINE hn::Vec<D> load_or(hn::Vec<D> filler, D d, const hn::TFromD<D>* array) const {
+    return kPartial ? hn::LoadNOr(filler, d, array + offset, lanes) : load(d, array);
+  }
+
+  template <class D>
+  HWY_INLINE void store(hn::Vec<D> v, D d, hn::TFromD<D>* array) const {
+    if constexpr (kPartial) {
+      hn::StoreN(v, d, array + offset, lanes);
+    } else {
+      hn::StoreU(v, d, array + offset);
+    }
+  }
+
+  // Clears the lanes of `mask` that are past the end.
+  template <class D>
+  HWY_INLINE hn::Mask<D> within(D d, hn::Mask<D> mask) const {
+    return kPartial ? hn::And(mask, hn::FirstN(d, lanes)) : mask;
+  }
+};
+
+// Calls body(VectorAt) over `size` elements, touching nothing past them.
+template <class D, class Body>
+HWY_INLINE void for_each_vector(D d, std::size_t size, const Body& body) {
+  const std::size_t lanes = hn::Lanes(d);
+  std::size_t offset = 0;
+  for (; offset + lanes <= size; offset += lanes) body(VectorAt<false>{offset, lanes});
+  if (offset < size) body(VectorAt<true>{offset, size - offset});
+}
+
+// Converts unsigned lanes to the width of `d`, zero-extending or truncating.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> resize_lanes([[maybe_unused]] D d, V v) {
+  if constexpr (sizeof(hn::TFromD<D>) > sizeof(hn::TFromV<V>)) {
+    return hn::PromoteTo(d, v);
+  } else if constexpr (sizeof(hn::TFromD<D>) < sizeof(hn::TFromV<V>)) {
+    return hn::TruncateTo(d, v);
+  } else {
+    return v;
+  }
+}
+
+// Packs the lanes of `v` that `mask` selects at `out`, and returns their number. It writes a whole
+// vector: the instruction that compresses straight to memory is very slow on Zen 4.
+template <class D>
+HWY_INLINE std::size_t append(D d, hn::Vec<D> v, hn::Mask<D> mask, hn::TFromD<D>* out) {
+  hn::StoreU(hn::Compress(v, mask), d, out);
+  return hn::CountTrue(d, mask);
+}
+
+// Appends the 32-bit positions `first + lane` of the lanes that `mask` selects.
+template <class D>
+HWY_INLINE std::size_t append_positions([[maybe_unused]] D d, std::size_t first, hn::Mask<D> mask,
+                                        std::uint32_t* out) {
+  const hn::Rebind<std::uint32_t, D> d32;
+  const auto positions = hn::Add(hn::Iota(d32, 0), hn::Set(d32, static_cast<std::uint32_t>(first)));
+  if constexpr (sizeof(hn::TFromD<D>) == 4) {
+    return append(d32, positions, mask, out);
+  } else {
+    return append(d32, positions, hn::DemoteMaskTo(d32, d, mask), out);
+  }
+}
+
+}  // namespace tallymark::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

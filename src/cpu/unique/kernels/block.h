@@ -1,0 +1,21 @@
+// The unit in which keys flow from the input to the schedules.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "cpu/memory.h"
+
+namespace tallymark::cpu {
+
+// Keys in a block. A block and the few arrays made from it stay in a 32 KB L1 cache.
+inline constexpr std::size_t kBlockSize = 512;
+
+// Kernels that pack their output may write this many elements past its end. Their comments call
+// such an output "padded".
+inline constexpr std::size_t kPadding = 16;
+
+template <class T>
+struct alignas(kCacheLine) Block : std::array<T, kBlockSize + 2 * kPadding> {};
+
+}  // namespace tallymark::cpu

@@ -1,0 +1,104 @@
+// The input as a sequence of ordered keys, whatever its type and layout.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <span>
+
+#include "core/layout.h"
+#include "cpu/gather.h"
+#include "cpu/unique/kernels/block.h"
+#include "cpu/unique/kernels/keys.h"
+
+namespace tallymark::cpu {
+
+template <class Key>
+class KeyReader {
+ public:
+  explicit KeyReader(Layout layout) : layout_(std::move(layout)) {}
+
+  // Reads keys that a schedule has made, as unsigned integers.
+  explicit KeyReader(std::span<const Key> keys)
+      : layout_(plain_layout(keys.data(), {Kind::kUnsigned, sizeof(Key)}, keys.size())) {}
+
+  std::size_t size() const { return layout_.size; }
+  const ElementFormat& format() const { return layout_.format; }
+
+  // The LostBits of all that has been read.
+  unsigned lost_bits() const { return lost_bits_.load(std::memory_order_relaxed); }
+
+  void read(std::size_t begin, std::size_t count, Key* keys) const {
+    if (layout_.is_plain()) return encode(layout_.data + begin * format().width, count, keys);
+    encode_gathered(count, keys, [&](std::size_t done, std::size_t size, std::byte* elements) {
+      gather(layout_, begin + done, size, elements);
+    });
+  }
+
+  void read(std::span<const std::size_t> positions, Key* keys) const {
+    encode_gathered(positions.size(), keys,
+                    [&](std::size_t done, std::size_t size, std::byte* elements) {
+                      gather(layout_, positions.subspan(done, size), elements);
+                    });
+  }
+
+  Key at(std::size_t position) const {
+    Key key{};
+    read(position, 1, &key);
+    return key;
+  }
+
+  // Calls visit(keys, size, position) for each block of [begin, end) while it returns true, and
+  // returns whether it always did.
+  template <class Visitor>
+  bool while_blocks(std::size_t begin, std::size_t end, const Visitor& visit) const {
+    Block<Key> keys;
+    const std::size_t length = std::min(kBlockSize, kBytesPerRead / format().width);
+    for (std::size_t position = begin; position < end; position += length) {
+      const std::size_t size = std::min(length, end - position);
+      read(position, size, keys.data());
+      if (!visit(keys.data(), size, position)) return false;
+    }
+    return true;
+  }
+
+  template <class Visitor>
+  void for_each_block(std::size_t begin, std::size_t end, const Visitor& visit) const {
+    while_blocks(begin, end, [&](const Key* keys, std::size_t size, std::size_t position) {
+      visit(keys, size, position);
+      return true;
+    });
+  }
+
+  // Writes the keys as elements of the input's type, from values[rank] on.
+  void decode(const Key* keys, std::size_t count, std::byte* values, std::size_t rank) const {
+    kernels_.decode(keys, count, format(), values + rank * format().width);
+  }
+
+ private:
+  // A core has about 16 cache misses in flight. Prefetching only that many lines at a time lets
+  // them load behind the work on the block: 25% faster for the hash schedule than 4 KB at a time.
+  static constexpr std::size_t kBytesPerRead = 1024;
+
+  void encode(const std::byte* elements, std::size_t count, Key* keys) const {
+    const unsigned lost = kernels_.encode(elements, count, format(), keys);
+    if ((lost & ~lost_bits()) != 0) lost_bits_.fetch_or(lost, std::memory_order_relaxed);
+  }
+
+  template <class Gather>
+  void encode_gathered(std::size_t count, Key* keys, const Gather& gather_block) const {
+    Block<Key> storage;
+    auto* elements = reinterpret_cast<std::byte*>(storage.data());
+    for (std::size_t done = 0; done < count; done += kBlockSize) {
+      const std::size_t size = std::min(kBlockSize, count - done);
+      gather_block(done, size, elements);
+      encode(elements, size, keys + done);
+    }
+  }
+
+  Layout layout_;
+  const KeyKernels<Key>& kernels_ = KeyKernels<Key>::get();
+  mutable std::atomic<unsigned> lost_bits_ = 0;
+};
+
+}  // namespace tallymark::cpu

@@ -1,0 +1,214 @@
+#include "cpu/unique/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "cpu/unique/kernels/runs.h"
+#include "cpu/unique/range_solver.h"
+#include "cpu/unique/sort_keys.h"
+
+namespace tallymark::cpu {
+namespace {
+
+constexpr std::size_t kKiB = 1024;
+constexpr std::size_t kMiB = 1024 * kKiB;
+
+// Below this size, a sample costs more than a better schedule saves.
+constexpr std::size_t kMinSampledSize = 2048;
+
+// A thread needs about 25 us of work to repay its waking.
+constexpr std::size_t kScanKeysPerThread = 32768;
+constexpr std::size_t kSortKeysPerThread = 8192;
+
+// Ranges that fit the L1 cache sort fastest. Where there cannot be enough of those, fewer ranges
+// that fit the L2 cache beat sizes in between: 7.7 against 8.8 ns a key for a million.
+constexpr std::size_t kSmallRange = 3000;
+constexpr std::size_t kLargeRange = 40000;
+
+// What a table may take of the 4 MiB of scratch that each thread is allowed at any input size.
+constexpr std::size_t kFreeBytesPerThread = 3 * kMiB;
+
+// A table this small stays in the L2 cache beside the stream of input.
+constexpr std::size_t kCachedTableBytes = 512 * kKiB;
+
+// Beyond this, a table's cache misses cost more than partitioning.
+constexpr std::size_t kMaxTableBytes = 32 * kMiB;
+
+// The same for a hash table, which at most takes this much a key, merging included.
+constexpr std::size_t kMaxHashKeys = std::size_t{1} << 18;
+constexpr std::size_t kHashBytesPerKey = 128;
+
+std::size_t threads_for(const Problem& problem, std::size_t keys_per_thread) {
+  return std::clamp<std::size_t>(problem.size / keys_per_thread, 1, problem.threads);
+}
+
+std::size_t scratch_budget(const Problem& problem, std::size_t threads) {
+  return problem.size * problem.format.width + threads * kFreeBytesPerThread;
+}
+
+// How the keys of a sorted sample repeat.
+struct Repeats {
+  std::size_t distinct = 0;
+  std::size_t once = 0;
+  std::size_t twice = 0;
+  std::size_t most = 0;  // The count of the commonest key.
+
+  // Chao's estimate of the distinct keys in the whole input.
+  std::size_t estimate() const { return distinct + once * once / (2 * (twice + 1)); }
+
+  // Equally likely keys give a known number that occur three times or more. Far more than that,
+  // beside many singles, is a heavy tail, for which the estimate is much too low.
+  bool heavy_tailed() const {
+    const std::size_t more = distinct - once - twice;
+    return 2 * once > distinct && more > 4 + 2 * twice * twice / once;
+  }
+};
+
+template <class Key>
+Repeats count_repeats(const Buffer<Key>& sorted) {
+  Buffer<Key> heads(sorted.size() + kPadding);
+  Buffer<std::uint32_t> starts(sorted.size() + kPadding + 1);
+  Repeats repeats;
+  repeats.distinct =
+      RunKernels<Key>::get().find_runs(sorted.data(), sorted.size(), heads.data(), starts.data());
+  for (std::size_t run = 0; run < repeats.distinct; ++run) {
+    const std::size_t length = starts[run + 1] - starts[run];
+    repeats.once += length == 1 ? 1 : 0;
+    repeats.twice += length == 2 ? 1 : 0;
+    repeats.most = std::max(repeats.most, length);
+  }
+  return repeats;
+}
+
+// The sample's bounds, widened so that the input is likely to lie within them.
+Bounds<std::uint64_t> guess_bounds(const Problem& problem, Bounds<std::uint64_t> seen) {
+  const std::uint64_t top = problem.format.max_key();
+  // Where a table for the whole type costs little beside the input, there is no need to guess.
+  if (top < 256 || (top < 65536 && top < problem.size / 4)) return {0, top};
+  const std::uint64_t margin = (seen.max - seen.min) / 32 + 64;
+  return {seen.min - std::min(margin, seen.min), seen.max + std::min(margin, top - seen.max)};
+}
+
+std::size_t plan_hash_limit(const Problem& problem, const Repeats& repeats, std::size_t threads) {
+  // Every thread inserts and merges each key, at the cost of about 12 lookups. Small inputs need
+  // more repeats, since the filter of a single range is nearly as fast.
+  const std::size_t min_repeats = problem.size < kMaxRangeSize / 2 ? 32 : 12 * threads;
+  const std::size_t worthwhile =
+      std::min({problem.size / min_repeats, kMaxHashKeys,
+                scratch_budget(problem, threads) / (2 * threads * kHashBytesPerKey)});
+  if (repeats.estimate() > worthwhile) return 0;
+  if (!repeats.heavy_tailed()) return 2 * worthwhile;
+  // The tail may be short or endless: find out with a limit that wastes only a few percent.
+  const std::size_t trial = std::min(problem.size / 128, 2 * worthwhile);
+  return repeats.estimate() < trial / 2 ? trial : 0;
+}
+
+// Whether most keys lie so close together that ranges of them would be solved by a bitmap.
+template <class Key>
+bool mostly_dense(const Problem& problem, const Buffer<Key>& sorted) {
+  constexpr std::size_t kParts = 16;
+  constexpr std::size_t kBitsPerKey = 16;
+  const std::size_t step = (sorted.size() - 1) / kParts;
+  std::size_t dense = 0;
+  for (std::size_t part = 0; part < kParts; ++part) {
+    const Key span = sorted[(part + 1) * step] - sorted[part * step];
+    dense += span / kBitsPerKey < problem.size / kParts ? 1 : 0;
+  }
+  return 2 * dense > kParts;
+}
+
+template <class Key>
+Schedule plan_last(const Problem& problem, const Buffer<Key>& sorted, const Repeats& repeats,
+                   std::size_t threads) {
+  // VQSort's own partitioning is faster than ours, but it has no threads, positions, bitmaps or
+  // filter for repeats. On 64-bit keys it loses to sorting 32-bit prefixes.
+  const bool positions = problem.wanted.index || problem.wanted.inverse;
+  const bool balanced = repeats.most * repeats.most < repeats.distinct;
+  const bool bitmaps_win =
+      problem.size > kMaxRangeSize && !problem.wanted.counts && mostly_dense(problem, sorted);
+  if (!positions && sizeof(Key) == 4 && threads <= 2 && balanced && !bitmaps_win) {
+    return Schedule::kSort;
+  }
+  const bool small = threads == 1 && problem.size <= kMaxRangeSize / 2;
+  return small ? Schedule::kSmall : Schedule::kPartition;
+}
+
+PartitionPlan plan_partition(const Problem& problem, std::size_t threads) {
+  const std::size_t length = problem.size <= kMaxRanges * kSmallRange ? kSmallRange : kLargeRange;
+  const std::size_t ranges = std::max(problem.size / length, 8 * threads);
+  return {.ranges = std::clamp(std::bit_ceil(ranges), kMinRanges, kMaxRanges),
+          .wide_positions = problem.size > UINT32_MAX};
+}
+
+}  // namespace
+
+// At 1.5 times the root of the size, keys that occur 24 times each give some 27 pairs.
+std::size_t sample_size(std::size_t size) {
+  if (size < kMinSampledSize) return 0;
+  return std::min<std::size_t>(static_cast<std::size_t>(1.5 * std::sqrt(size)), 8192);
+}
+
+std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t> bounds,
+                                    bool has_hot_key) {
+  // Clearing and scanning cost under a nanosecond for 32 bits, or for 8 counts. Narrow types take
+  // a table from a smaller size, since the other schedules would widen them to 32 bits.
+  const std::size_t cells_per_key = problem.wanted.counts && problem.format.width > 2 ? 8 : 32;
+  if ((bounds.max - bounds.min) / cells_per_key >= problem.size) return std::nullopt;
+  const std::size_t span = bounds.max - bounds.min + 1;
+
+  TablePlan plan{.bounds = bounds, .cells = Cells::kBits};
+  std::size_t bytes = span / 8;
+  if (problem.wanted.counts) {
+    if ((has_hot_key || span <= 1024) && 4 * span <= kCachedTableBytes) plan.copies = 4;
+    const std::size_t cells = span * plan.copies;
+    const bool words = 4 * cells <= 2 * kCachedTableBytes && span <= problem.size;
+    plan.cells = words ? Cells::kWordCounts : Cells::kByteCounts;
+    bytes += words ? 4 * cells : cells;
+  } else if (span <= kCachedTableBytes && span <= 4 * problem.size) {
+    // Storing a byte is twice as fast as setting a bit.
+    plan.cells = Cells::kMarks;
+    bytes += span;
+  }
+  if (bytes > kMaxTableBytes) return std::nullopt;
+
+  // Each thread has a table, and all share the ranks. With too few, partitioning is faster.
+  const std::size_t threads = threads_for(problem, kScanKeysPerThread);
+  const std::size_t budget = scratch_budget(problem, threads);
+  const std::size_t rank_bytes = span / 4 + span / 8;
+  plan.threads = std::min(threads, (budget - std::min(budget, rank_bytes)) / (bytes + 1));
+  return 2 * plan.threads > threads ? std::optional(plan) : std::nullopt;
+}
+
+template <class Key>
+Plan make_plan(const Problem& problem, Buffer<Key> sample) {
+  if (sample.empty()) return {.last = Schedule::kSmall};
+  Plan plan{.scan_threads = threads_for(problem, kScanKeysPerThread),
+            .sort_threads = threads_for(problem, kSortKeysPerThread)};
+
+  const Steps steps = RunKernels<Key>::get().count_steps(sample.data(), sample.size());
+  if (steps.up == 0) plan.sorted = Direction::kDescending;
+  if (steps.down == 0) plan.sorted = Direction::kAscending;
+
+  sort_keys(sample.data(), sample.size());
+  const Repeats repeats = count_repeats(sample);
+  plan.has_hot_key = 8 * repeats.most > sample.size();
+  plan.median = sample[sample.size() / 2];
+  plan.hash_limit = plan_hash_limit(problem, repeats, plan.scan_threads);
+  plan.last = plan_last(problem, sample, repeats, plan.sort_threads);
+  plan.partition = plan_partition(problem, plan.sort_threads);
+
+  // Few keys spread over a wide span are better off in a hash table, which does not grow with it.
+  const Bounds<std::uint64_t> bounds = guess_bounds(problem, {sample[0], sample.end()[-1]});
+  const std::uint64_t span = bounds.max - bounds.min;
+  const bool wide = span > std::min(kCachedTableBytes, 4 * problem.size);
+  if (!(wide && plan.hash_limit > 0 && span / 64 > repeats.estimate() && !repeats.heavy_tailed())) {
+    plan.table = plan_table(problem, bounds, plan.has_hot_key);
+  }
+  return plan;
+}
+
+template Plan make_plan(const Problem&, Buffer<std::uint32_t>);
+template Plan make_plan(const Problem&, Buffer<std::uint64_t>);
+
+}  // namespace tallymark::cpu

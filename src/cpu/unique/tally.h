@@ -1,0 +1,129 @@
+// What one thread has seen of a narrow span of keys.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "cpu/memory.h"
+#include "cpu/unique/kernels/bitmap.h"
+#include "cpu/unique/plan.h"
+#include "cpu/unique/run_collapser.h"
+
+namespace tallymark::cpu {
+
+template <class Key>
+class Tally {
+ public:
+  // What a count has lost by wrapping around.
+  struct Carry {
+    std::uint32_t offset;
+    std::uint32_t wraps;
+  };
+
+  Tally() = default;
+  Tally(const TablePlan& plan, std::size_t words)
+      : cells_(plan.cells),
+        copies_(plan.copies),
+        span_(words * kWordBits),
+        bitmap_(zeroed<BitmapWord>(words)),
+        bytes_(zeroed<std::uint8_t>(has_bytes() ? span_ * copies_ : 0)),
+        words_(zeroed<std::uint32_t>(cells_ == Cells::kWordCounts ? span_ * copies_ : 0)) {}
+
+  // `offsets` has one offset for each key of `runs`.
+  void add(const std::uint32_t* offsets, const Runs<Key>& runs) {
+    switch (cells_) {
+      case Cells::kBits:
+        return BitmapKernels<Key>::get().insert(offsets, runs.size, bitmap_.data());
+      case Cells::kMarks:
+        return mark(offsets, runs.size, bytes_.data());
+      case Cells::kByteCounts:
+        return count(offsets, runs, bytes_.data());
+      case Cells::kWordCounts:
+        return count(offsets, runs, words_.data());
+    }
+  }
+
+  // Brings the bitmap up to date with all that was added.
+  void update_bitmap() {
+    const auto& kernels = BitmapKernels<Key>::get();
+    for (std::size_t copy = 0; copy < copies_; ++copy) {
+      if (has_bytes()) {
+        kernels.insert_nonzero_bytes(&bytes_[copy * span_], bitmap_.size(), bitmap_.data());
+      } else if (cells_ == Cells::kWordCounts) {
+        kernels.insert_nonzero_words(&words_[copy * span_], bitmap_.size(), bitmap_.data());
+      }
+    }
+    for (const Carry& carry : carries_) kernels.insert(&carry.offset, 1, bitmap_.data());
+  }
+
+  // Adds to each count that of its key, less the carries.
+  void add_counts_to(const Key* keys, std::size_t size, Key base, std::int64_t* counts) const {
+    const auto add_from = [&](const auto* cells) {
+      for (std::size_t i = 0; i < size; ++i) counts[i] += cells[keys[i] - base];
+    };
+    for (std::size_t copy = 0; copy < copies_; ++copy) {
+      has_bytes() ? add_from(&bytes_[copy * span_]) : add_from(&words_[copy * span_]);
+    }
+  }
+
+  Buffer<BitmapWord>& bitmap() { return bitmap_; }
+  const std::vector<Carry>& carries() const { return carries_; }
+  std::int64_t amount_of(Carry carry) const {
+    return std::int64_t{carry.wraps} << (has_bytes() ? 8 : 32);
+  }
+
+ private:
+  bool has_bytes() const { return cells_ == Cells::kMarks || cells_ == Cells::kByteCounts; }
+
+  static void mark(const std::uint32_t* offsets, std::size_t size, std::uint8_t* marks) {
+    for (std::size_t i = 0; i < size; ++i) marks[offsets[i]] = 1;
+  }
+
+  template <class Cell>
+  void count(const std::uint32_t* offsets, const Runs<Key> runs, Cell* cells) {
+    if (runs.collapsed()) {
+      for (std::size_t run = 0; run < runs.size; ++run) {
+        const std::uint64_t sum = std::uint64_t{cells[offsets[run]]} + runs.length(run);
+        cells[offsets[run]] = static_cast<Cell>(sum);
+        if (const auto wraps = sum >> (8 * sizeof(Cell))) carry(offsets[run], wraps);
+      }
+      return;
+    }
+    const auto increment = [&](Cell* copy, std::uint32_t offset) {
+      if (++copy[offset] == 0) [[unlikely]] {
+        carry(offset, 1);
+      }
+    };
+    const std::size_t stride = copies_ == 1 ? 0 : span_;
+    std::size_t i = 0;
+    for (; i + 4 <= runs.size; i += 4) {
+      for (std::size_t copy = 0; copy < 4; ++copy) {
+        increment(cells + copy * stride, offsets[i + copy]);
+      }
+    }
+    for (; i < runs.size; ++i) increment(cells, offsets[i]);
+  }
+
+  // A hot key carries again and again, which must not lengthen the list.
+  [[gnu::noinline]] void carry(std::uint32_t offset, std::uint64_t wraps) {
+    std::size_t& latest = latest_carry_[offset % latest_carry_.size()];
+    if (latest >= carries_.size() || carries_[latest].offset != offset ||
+        carries_[latest].wraps > UINT32_MAX - wraps) {
+      latest = carries_.size();
+      carries_.push_back({offset, 0});
+    }
+    carries_[latest].wraps += static_cast<std::uint32_t>(wraps);
+  }
+
+  Cells cells_ = Cells::kBits;
+  std::size_t copies_ = 1;
+  std::size_t span_ = 0;
+  Buffer<BitmapWord> bitmap_;
+  Buffer<std::uint8_t> bytes_;
+  Buffer<std::uint32_t> words_;
+  std::vector<Carry> carries_;
+  std::array<std::size_t, 61> latest_carry_{};
+};
+
+}  // namespace tallymark::cpu

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/layout.h"
+#include "cpu/unique/plan.h"
+#include "tallymark/unique.h"
+
+namespace tallymark::cpu {
+
+// Lets a test impose a plan, and see which schedule finished.
+struct PlanProbe {
+  std::optional<Plan> imposed{};
+  Schedule finished{};
+};
+
+// `x` is in C order.
+UniqueResult<std::byte> unique(const Layout& x, UniqueOptions options, std::size_t threads,
+                               PlanProbe* probe = nullptr);
+
+}  // namespace tallymark::cpu

@@ -1,0 +1,103 @@
+#include "reference.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace tallymark::test {
+namespace {
+
+static_assert(std::numeric_limits<long double>::digits >= 64, "it must hold every element exactly");
+
+long double float16_value(std::uint64_t bits) {
+  const auto exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<double>(bits & 1023);
+  double magnitude = std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 0) magnitude = std::ldexp(fraction, -24);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return bits >> 15 == 0 ? magnitude : -magnitude;
+}
+
+long double value_of(DType dtype, std::uint64_t bits) {
+  switch (dtype) {
+    case DType::kBool:
+      return bits == 0 ? 0 : 1;
+    case DType::kInt8:
+      return static_cast<std::int8_t>(bits);
+    case DType::kInt16:
+      return static_cast<std::int16_t>(bits);
+    case DType::kInt32:
+      return static_cast<std::int32_t>(bits);
+    case DType::kInt64:
+      return static_cast<std::int64_t>(bits);
+    case DType::kFloat16:
+      return float16_value(bits);
+    case DType::kBFloat16:
+      return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
+    case DType::kFloat32:
+      return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    case DType::kFloat64:
+      return std::bit_cast<double>(bits);
+    default:
+      return bits;
+  }
+}
+
+}  // namespace
+
+std::vector<std::size_t> ascending_order(const Input& input) {
+  std::vector<std::pair<long double, std::size_t>> numbers;
+  std::vector<std::size_t> nans;
+  for (std::size_t i = 0; i < input.bits.size(); ++i) {
+    const long double value = value_of(input.dtype, input.bits[i]);
+    if (std::isnan(value)) {
+      nans.push_back(i);
+    } else {
+      numbers.emplace_back(value, i);
+    }
+  }
+  std::ranges::sort(numbers);
+  std::vector<std::size_t> order;
+  order.reserve(input.bits.size());
+  for (const auto& [value, position] : numbers) order.push_back(position);
+  order.insert(order.end(), nans.begin(), nans.end());
+  return order;
+}
+
+testing::AssertionResult Reference::matches(const UniqueResult<std::byte>& result,
+                                            UniqueOptions options) const {
+  Input values{input_.dtype, {}};
+  std::vector<std::int64_t> index;
+  std::vector<std::int64_t> inverse(order_.size());
+  std::vector<std::int64_t> counts;
+  long double previous = 0;
+  for (const std::size_t position : order_) {
+    const std::uint64_t bits = input_.bits[position];
+    const long double value = value_of(input_.dtype, bits);
+    const bool same = value == previous || (options.equal_nan && std::isnan(previous));
+    if (counts.empty() || !same) {
+      values.bits.push_back(input_.dtype == DType::kBool && bits != 0 ? 1 : bits);
+      index.push_back(static_cast<std::int64_t>(position));
+      counts.push_back(0);
+    }
+    inverse[position] = std::ssize(counts) - 1;
+    ++counts.back();
+    previous = value;
+  }
+
+  const auto wrong = [&](const char* output) {
+    return testing::AssertionFailure() << "wrong " << output << ": " << describe(input_, options);
+  };
+  const auto right = [](bool wanted, const auto& found, const auto& expected) {
+    return wanted ? std::ranges::equal(found, expected) : found.empty();
+  };
+  if (!right(true, result.values, values.packed())) return wrong("values");
+  if (!right(options.index, result.index, index)) return wrong("index");
+  if (!right(options.inverse, result.inverse, inverse)) return wrong("inverse");
+  if (!right(options.counts, result.counts, counts)) return wrong("counts");
+  return testing::AssertionSuccess();
+}
+
+}  // namespace tallymark::test

@@ -1,0 +1,30 @@
+// unique the slow and obvious way: by value, with none of the library's keys.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include "inputs.h"
+
+namespace tallymark::test {
+
+// The positions of the elements in a stable ascending order, NaNs last.
+std::vector<std::size_t> ascending_order(const Input& input);
+
+class Reference {
+ public:
+  explicit Reference(const Input& input) : input_(input), order_(ascending_order(input)) {}
+
+  // Compares bit for bit, and requires the outputs that were not asked for to be empty.
+  testing::AssertionResult matches(const UniqueResult<std::byte>& result,
+                                   UniqueOptions options) const;
+
+ private:
+  const Input& input_;
+  std::vector<std::size_t> order_;
+};
+
+}  // namespace tallymark::test

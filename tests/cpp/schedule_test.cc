@@ -1,0 +1,221 @@
+// Every schedule, imposed on every instruction set, against the reference.
+#include <algorithm>
+#include <functional>
+
+#include <gtest/gtest.h>
+
+#include "cpu/isa.h"
+#include "cpu/unique/key_reader.h"
+#include "cpu/unique/prefix_sorter.h"
+#include "reference.h"
+#include "run_unique.h"
+
+namespace tallymark::test {
+namespace {
+
+using cpu::Cells;
+using cpu::Plan;
+using cpu::Schedule;
+
+template <class Key>
+std::vector<std::uint64_t> keys_as(const Input& input) {
+  const std::vector<std::byte> bytes = input.packed();
+  const cpu::KeyReader<Key> reader(
+      plain_layout(bytes.data(), format_of("test", input.dtype), input.bits.size()));
+  std::vector<Key> keys(input.bits.size());
+  reader.read(0, keys.size(), keys.data());
+  return {keys.begin(), keys.end()};
+}
+
+std::vector<std::uint64_t> keys_of(const Input& input) {
+  return input.width() == 8 ? keys_as<std::uint64_t>(input) : keys_as<std::uint32_t>(input);
+}
+
+void sort_input(Input& input, cpu::Direction direction) {
+  std::vector<std::uint64_t> sorted;
+  for (const std::size_t position : ascending_order(input)) sorted.push_back(input.bits[position]);
+  if (direction == cpu::Direction::kDescending) std::ranges::reverse(sorted);
+  input.bits = sorted;
+}
+
+class Schedules : public testing::TestWithParam<std::string> {
+ protected:
+  // Completes the plan for an input and options, either of which it may adapt. False skips a case.
+  using Planner = std::function<bool(Input&, UniqueOptions&, Plan&)>;
+
+  void SetUp() override {
+    cpu::cap_isa(GetParam());
+    ASSERT_EQ(info().isa, GetParam());
+  }
+  void TearDown() override { cpu::cap_isa(""); }
+
+  void check(Input input, Schedule expected, const Planner& planner) {
+    UniqueOptions options = options_numbered(random_());
+    const std::size_t threads = 1 + random_() % 5;
+    Plan plan{.scan_threads = threads, .sort_threads = threads};
+    if (!planner(input, options, plan)) return;
+    cpu::PlanProbe probe{plan};
+    ASSERT_TRUE(Reference(input).matches(run_unique(input, options, threads, probe), options))
+        << "on " << threads << " threads";
+    ASSERT_EQ(probe.finished, expected) << describe(input, options);
+  }
+
+  // Every type and pattern at a short, a middling and now and then a long size; then every size up
+  // to a few vectors.
+  void sweep(Schedule expected, const Planner& planner) {
+    for (std::size_t kind = 0; kind < kDTypes * kPatterns && !HasFailure(); ++kind) {
+      const auto dtype = static_cast<DType>(kind % kDTypes);
+      const auto pattern = static_cast<Pattern>(kind / kDTypes);
+      SCOPED_TRACE("pattern " + std::to_string(kind / kDTypes));
+      for (const std::size_t limit : {600U, kind % 3 == 0 ? 40000U : 5000U}) {
+        check(make_input(dtype, pattern, 1 + random_() % limit, random_), expected, planner);
+      }
+    }
+    for (std::size_t size = 1; size <= 130 && !HasFailure(); ++size) {
+      for (const DType dtype : {DType::kInt8, DType::kFloat16, DType::kInt32, DType::kFloat64}) {
+        const auto pattern = static_cast<Pattern>(random_() % kPatterns);
+        check(make_input(dtype, pattern, size, random_), expected, planner);
+      }
+    }
+  }
+
+  // Each instruction set gets other inputs; --gtest_shuffle draws fresh ones.
+  Random random_{
+      std::hash<std::string>()(GetParam()) +
+      (GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() + 0U : 0)};
+};
+
+TEST_P(Schedules, Sorted) {
+  sweep(Schedule::kSorted, [&](Input& input, UniqueOptions&, Plan& plan) {
+    plan.sorted = static_cast<cpu::Direction>(random_() % 2);
+    sort_input(input, *plan.sorted);
+    return true;
+  });
+}
+
+TEST_P(Schedules, SortedHandsOverAtAnyMisplacedKey) {
+  for (std::size_t position = 1; position < 700; ++position) {
+    check({DType::kUInt64, std::vector<std::uint64_t>(700, 5)}, Schedule::kSmall,
+          [&](Input& input, UniqueOptions&, Plan& plan) {
+            plan.sorted = static_cast<cpu::Direction>(position % 2);
+            std::fill_n(input.bits.begin(), position, position % 2 == 0 ? 6 : 4);
+            plan.last = Schedule::kSmall;
+            return true;
+          });
+  }
+}
+
+TEST_P(Schedules, Table) {
+  sweep(Schedule::kTable, [&](Input& input, UniqueOptions& options, Plan& plan) {
+    const auto [min, max] = std::ranges::minmax(keys_of(input));
+    if (max - min > 1 << 18) return false;
+    const auto cells = static_cast<Cells>(random_() % 2 + (options.counts ? 2 : 0));
+    plan.table = {
+        {min, max}, cells, options.counts && random_() % 2 == 0 ? 4U : 1U, plan.scan_threads};
+    return true;
+  });
+}
+
+TEST_P(Schedules, TableKeepsCountsThatWrapToZero) {
+  for (const std::size_t run : {1U, 256U}) {
+    Input input{DType::kInt16, {}};
+    for (std::size_t i = 0; i < std::size_t{256} * 200; ++i) input.bits.push_back(i / run % 200);
+    check(input, Schedule::kTable, [](Input&, UniqueOptions& options, Plan& plan) {
+      options.counts = true;
+      plan.table = {{0, 65535}, Cells::kByteCounts};
+      return true;
+    });
+  }
+}
+
+TEST_P(Schedules, TableWidensOrHandsOverWhenAKeyIsOutside) {
+  for (const std::uint64_t stray : {99ULL, 200ULL, (1ULL << 32) + 150}) {
+    Input input{DType::kUInt64, std::vector<std::uint64_t>(5000)};
+    for (std::uint64_t& bits : input.bits) bits = 100 + random_() % 100;
+    input.bits[random_() % 5000] = stray;
+    check(input, stray <= 200 ? Schedule::kTable : Schedule::kPartition,
+          [](Input&, UniqueOptions&, Plan& plan) {
+            plan.table = {{100, 199}, Cells::kWordCounts, 1, plan.scan_threads};
+            return true;
+          });
+  }
+}
+
+TEST_P(Schedules, Hash) {
+  sweep(Schedule::kHash, [](Input& input, UniqueOptions&, Plan& plan) {
+    plan.hash_limit = input.bits.size();
+    return true;
+  });
+}
+
+TEST_P(Schedules, HashHandsOverPastItsLimit) {
+  check(make_input(DType::kInt64, Pattern::kRandom, 9000, random_), Schedule::kPartition,
+        [](Input&, UniqueOptions&, Plan& plan) {
+          plan.hash_limit = 1000;
+          return true;
+        });
+}
+
+TEST_P(Schedules, HashHandsOverWhenKeysCollide) {
+  Input input{DType::kUInt32, {}};
+  for (std::uint32_t key = 0; input.bits.size() < 2000; ++key) {
+    std::uint32_t hash = 0;
+    cpu::KeyKernels<std::uint32_t>::get().hash(&key, 1, 8, &hash);
+    if (hash == 0) input.bits.push_back(key);
+  }
+  check(input, Schedule::kPartition, [](Input&, UniqueOptions&, Plan& plan) {
+    plan.hash_limit = 4000;
+    return true;
+  });
+}
+
+TEST_P(Schedules, Small) {
+  sweep(Schedule::kSmall, [](Input&, UniqueOptions&, Plan& plan) {
+    plan.last = Schedule::kSmall;
+    return true;
+  });
+}
+
+TEST_P(Schedules, SmallAtItsLargestSize) {
+  for (const Pattern pattern : {Pattern::kClusters, Pattern::kSkewed}) {
+    for (const DType dtype : {DType::kInt32, DType::kInt64}) {
+      check(make_input(dtype, pattern, cpu::kMaxRangeSize, random_), Schedule::kSmall,
+            [](Input&, UniqueOptions& options, Plan& plan) {
+              options.inverse = true;
+              plan.last = Schedule::kSmall;
+              return true;
+            });
+    }
+  }
+}
+
+TEST_P(Schedules, Sort) {
+  sweep(Schedule::kSort, [&](Input& input, UniqueOptions& options, Plan& plan) {
+    options.index = options.inverse = false;
+    plan.last = Schedule::kSort;
+    plan.median = keys_of(input)[random_() % input.bits.size()];
+    return true;
+  });
+}
+
+TEST_P(Schedules, Partition) {
+  sweep(Schedule::kPartition, [&](Input&, UniqueOptions&, Plan& plan) {
+    plan.partition = {cpu::kMinRanges << random_() % 5, random_() % 4 == 0};
+    return true;
+  });
+}
+
+TEST_P(Schedules, PartitionWithRangesTooLargeForTheCache) {
+  check(make_input(DType::kFloat64, Pattern::kRandom, 8 * cpu::kMaxRangeSize, random_),
+        Schedule::kPartition, [](Input&, UniqueOptions& options, Plan& plan) {
+          options = {true, true, true};
+          plan.partition.ranges = 8;
+          return true;
+        });
+}
+
+INSTANTIATE_TEST_SUITE_P(, Schedules, testing::ValuesIn(cpu::usable_isas()),
+                         [](const auto& instance) { return instance.param; });
+
+}  // namespace
+}  // namespace tallymark::test

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Installs the committed tree into a clean environment, and runs the demo with the clone gone.
+set -euo pipefail
+python=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+git clone --quiet "$(dirname "$0")/.." "$work/clone"
+cp "$work/clone/examples/demo.py" "$work"
+"$python" -m venv "$work/venv"
+"$work/venv/bin/pip" install --quiet "git+file://$work/clone"
+rm -rf "$work/clone"
+
+cd "$work"
+venv/bin/python demo.py
+venv/bin/python - <<'PYTHON'
+from pathlib import Path
+
+import tallymark
+
+package = Path(tallymark.__file__).parent
+loaded = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
+highway = [Path(name) for name in loaded if "hwy" in name]
+assert highway and all(library.is_relative_to(package) for library in highway), highway
+assert (package / "libs/LICENSE.highway").is_file()
+assert (package / "py.typed").is_file()
+PYTHON

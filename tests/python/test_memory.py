@@ -1,0 +1,106 @@
+"""The limits on memory, each measured in a fresh process on two threads."""
+
+import pytest
+
+MIB = 2**20
+SIZE = 20_000_000
+
+MEASURE = """
+    import pathlib, re
+    def status(field):
+        text = pathlib.Path("/proc/self/status").read_text()
+        return 1024 * int(re.search(field + r":\\s*(\\d+)", text)[1])
+    rng = np.random.default_rng(0)
+    tm.set_num_threads(2)
+"""
+
+
+@pytest.fixture
+def scratch(run_python):
+    """The peak beyond the outputs, and what stays resident beyond them, for each set of options."""
+
+    def measure(expression, *option_sets):
+        script = f"""{MEASURE}
+    import ctypes
+    n = {SIZE}
+    x = {expression}
+    tm.unique(rng.random(100_000), True, True, True)
+    for options in {option_sets}:
+        ctypes.CDLL(None).malloc_trim(0)
+        pathlib.Path("/proc/self/clear_refs").write_text("5")
+        before = status("VmRSS")
+        result = tm.unique(x, *options)
+        before += sum(output.nbytes for output in (result if any(options) else [result]))
+        print(status("VmHWM") - before, status("VmRSS") - before)
+        del result
+        """
+        return [tuple(map(int, line.split())) for line in run_python(script).splitlines()]
+
+    return measure
+
+
+@pytest.mark.parametrize(
+    ("expression", "itemsize"),
+    [
+        ("rng.integers(0, 2**62, n // 20)[rng.integers(0, n // 20, n)]", 8),
+        ("rng.standard_normal(n, 'f4').astype('>f4')", 4),
+        ("rng.integers(0, 2**32, n // 3, 'u4')[rng.integers(0, n // 3, n)]", 4),
+        ("rng.integers(0, n, n, 'i4')", 4),
+    ],
+)
+def test_scratch_is_within_its_limit(scratch, expression, itemsize):
+    values, counts, everything = scratch(expression, (0, 0, 0), (0, 0, 1), (1, 1, 1))
+    assert max(values[0], counts[0]) <= SIZE * (itemsize + 1) + 8 * MIB
+    assert everything[0] <= SIZE * (itemsize + 9) + 8 * MIB
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "rng.integers(0, 2**62, 1000)[rng.integers(0, 1000, n)].reshape(1000, -1).T",
+        "rng.integers(0, 2**62, 5000)[rng.integers(0, 5000, n // 40)].repeat(40)",
+        "rng.integers(0, 10**7, 1000)[rng.integers(0, 1000, 2 * n)][::2]",
+        "rng.standard_normal(n, 'f4').astype('f2')",
+    ],
+)
+def test_few_distinct_values_need_little_scratch(scratch, expression):
+    for peak, _ in scratch(expression, (0, 0, 1), (1, 1, 1)):
+        assert peak <= 8 * MIB
+
+
+def test_a_small_result_keeps_no_large_buffer(scratch):
+    ((_, kept),) = scratch("rng.integers(0, 2**62, n // 10).repeat(10)[::-1]", (0, 0, 1))
+    assert kept <= 32 * MIB
+
+
+def test_running_out_of_memory_raises_and_leaks_nothing(run_python):
+    script = f"""{MEASURE}
+    import resource
+    x = rng.integers(0, 2**62, 10_000_000)
+    tm.unique(x[:500_000], True, True, True)
+    before, failures = status("VmSize"), set()
+    for spare in range(0, 300, 20):
+        resource.setrlimit(resource.RLIMIT_AS, (before + spare * 2**20, -1))
+        try:
+            tm.unique_all(x)
+        except MemoryError as error:
+            failures.add(str(error))
+    resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    print(*failures, status("VmSize") - before < x.nbytes // 2, len(tm.unique(x)))
+    """
+    message = "unique_all: not enough memory for x of 10000000 elements"
+    assert run_python(script) == f"{message} True 10000000"
+
+
+def test_threads_that_cannot_start_are_done_without(run_python):
+    script = f"""{MEASURE}
+    import resource
+    x = rng.integers(0, 2**62, 300_000)
+    tm.set_num_threads(32)
+    resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + 30 * 2**20, -1))
+    try:
+        print(len(tm.unique(x)))
+    except MemoryError:
+        print("MemoryError")
+    """
+    assert run_python(script) in ("300000", "MemoryError")
