@@ -25,6 +25,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${TALLYMARK_TES
 add_library(tallymark_objects OBJECT
   src/core/dlpack.cc
   src/core/layout.cc
+  src/cpu/block_reader.cc
   src/cpu/gather.cc
   src/cpu/isa.cc
   src/cpu/memory.cc
@@ -38,6 +39,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/unique/plan.cc
   src/cpu/unique/prefix_sorter.cc
   src/cpu/unique/range_solver.cc
+  src/cpu/unique/repeat_filter.cc
   src/cpu/unique/small.cc
   src/cpu/unique/sort.cc
   src/cpu/unique/sorted.cc

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
-#include <hwy/cache_control.h>
+#include "cpu/memory.h"
 
 namespace tallymark::cpu {
 namespace {
 
 // Elements to prefetch ahead along a long strided row. The hardware stops at each page's end.
-constexpr std::ptrdiff_t kPrefetchElements = 64;
+constexpr std::ptrdiff_t kPrefetchElements = 256;
+// Columns take longer, and with a power-of-two stride many would evict each other.
+constexpr std::size_t kPrefetchColumns = 8;
 
 const std::byte* step(const std::byte* address, Axis axis, std::size_t steps) {
   return address + axis.stride * static_cast<std::ptrdiff_t>(steps);
@@ -42,8 +44,21 @@ void copy_row(const std::byte* from, std::ptrdiff_t stride, std::size_t count, s
     return;
   }
   for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(count); ++i) {
-    hwy::Prefetch(from + (i + kPrefetchElements) * stride);
+    __builtin_prefetch(from + (i + kPrefetchElements) * stride, 0, 2);
     copy_element<Bits, kSwap>(from + i * stride, to + i * sizeof(Bits));
+  }
+}
+
+template <class Bits, bool kSwap>
+void copy_column(const std::byte* from, Axis rows, Axis columns, std::byte* to,
+                 std::size_t row_bytes) {
+  const std::byte* later = step(from, columns, kPrefetchColumns);
+  for (std::size_t row = 0; row < rows.size; row += kCacheLine / sizeof(Bits)) {
+    __builtin_prefetch(step(later, rows, row), 0, 2);
+  }
+  __builtin_prefetch(step(later, rows, rows.size - 1), 0, 2);
+  for (std::size_t row = 0; row < rows.size; ++row) {
+    copy_element<Bits, kSwap>(step(from, rows, row), to + row * row_bytes);
   }
 }
 
@@ -82,6 +97,20 @@ void visit_storage(const Layout& layout, const Visitor& visit) {
 void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out) {
   visit_storage(
       layout, [&]<class Bits, bool kSwap>() { copy_rows<Bits, kSwap>(layout, begin, count, out); });
+}
+
+void gather_columns(const Layout& layout, std::size_t begin, std::size_t count, Axis rows,
+                    std::byte* out, std::size_t row_bytes) {
+  const Axis inner = layout.inner;
+  visit_storage(layout, [&]<class Bits, bool kSwap>() {
+    for (std::size_t done = 0; done < count; done += inner.size) {
+      const std::byte* first = address_of(layout, begin + done);
+      for (std::size_t i = 0; i < inner.size; ++i) {
+        copy_column<Bits, kSwap>(step(first, inner, i), rows, inner,
+                                 out + (done + i) * sizeof(Bits), row_bytes);
+      }
+    }
+  });
 }
 
 void gather(const Layout& layout, std::span<const std::size_t> positions, std::byte* out) {

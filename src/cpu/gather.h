@@ -11,6 +11,11 @@ namespace tallymark::cpu {
 // Copies `count` elements, from position `begin` on, to `out`: packed, in native byte order.
 void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out);
 
+// The same for each step along `rows`, to rows that lie `row_bytes` apart, a column at a time.
+// `begin` and `count` are multiples of the inner axis's size.
+void gather_columns(const Layout& layout, std::size_t begin, std::size_t count, Axis rows,
+                    std::byte* out, std::size_t row_bytes);
+
 // The same for scattered positions.
 void gather(const Layout& layout, std::span<const std::size_t> positions, std::byte* out);
 

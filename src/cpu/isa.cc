@@ -27,10 +27,10 @@ constexpr std::array kIsas{
     Isa{"avx2", HWY_AVX2},
     Isa{"sse4", HWY_SSE4},
     Isa{"sse2", HWY_SSE2},
-#else
-    Isa{"neon", HWY_NEON_WITHOUT_AES},
-#endif
 };
+#else
+    constexpr std::array kIsas{Isa{"neon", HWY_NEON_WITHOUT_AES}};
+#endif
 
 std::atomic<bool> setting_applied = false;
 

@@ -3,6 +3,7 @@
 #include "cpu/parallel.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <atomic>
 #include <chrono>
@@ -26,6 +27,25 @@ void spin_briefly_until(const Condition& condition) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   while (!condition() && std::chrono::steady_clock::now() < deadline) hwy::Pause();
 }
+
+#ifdef __linux__
+int current_core() { return sched_getcpu(); }
+
+// Linux often wakes a worker on its caller's core while another is idle, above all in virtual
+// machines, and then does so call after call. Moving away once ends that.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(static_cast<std::size_t>(core), &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+}
+#else
+int current_core() { return -1; }
+void leave_core(int) {}
+#endif
 
 class Job {
  public:
@@ -64,6 +84,7 @@ class Pool {
     {
       const std::lock_guard lock(mutex_);
       job_ = &job;
+      caller_core_ = current_core();
       seats_ = helpers;
     }
     for (std::size_t i = 0; i < helpers; ++i) seat_offered_.notify_one();
@@ -97,6 +118,12 @@ class Pool {
     std::unique_lock lock(mutex_);
     while (true) {
       wait(lock, seat_offered_, [&] { return seats_ > 0; });
+      if (const int core = caller_core_; core == current_core()) {
+        lock.unlock();
+        leave_core(core);
+        lock.lock();
+        if (seats_ == 0) continue;
+      }
       const std::size_t worker = seats_--;
       ++seated_;
       Job& job = *job_;
@@ -114,6 +141,7 @@ class Pool {
   std::condition_variable seat_offered_;
   std::condition_variable all_left_;
   Job* job_ = nullptr;
+  int caller_core_ = -1;
   std::atomic<std::size_t> seats_ = 0;
   std::atomic<std::size_t> seated_ = 0;
 };

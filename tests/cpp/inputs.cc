@@ -48,6 +48,8 @@ Input make_input(DType dtype, Pattern pattern, std::size_t size, Random& random)
         return random() % size < 3 ? random() : base + random() % (size / 4 + 1);
       case Pattern::kClusters:
         return id(random() % (size / scale + 1)) ^ (random() % 64);
+      case Pattern::kIslands:
+        return id(random() % (1 + scale % 5)) + random() % (size << scale % 12);
       case Pattern::kHighBits:
         return random() % (size + 1) << (4 * format.width) << (2 * format.width);
       case Pattern::kDominant:

@@ -30,13 +30,14 @@ enum class Pattern : std::uint8_t {
   kNarrow,
   kOutliers,
   kClusters,
+  kIslands,
   kHighBits,
   kDominant,
   kRuns,
   kExtremes,
   kConstant,
 };
-inline constexpr std::size_t kPatterns = 12;
+inline constexpr std::size_t kPatterns = 13;
 inline constexpr std::size_t kDTypes = 13;
 
 Input make_input(DType dtype, Pattern pattern, std::size_t size, Random& random);

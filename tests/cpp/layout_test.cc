@@ -50,7 +50,7 @@ TEST(Layout, AnyGivesTheResultOfACleanCopy) {
   for (std::size_t trial = 0; trial < 1500; ++trial) {
     ArrayView view{.dtype = static_cast<DType>(trial % kDTypes), .byte_swapped = random() % 3 == 0};
     view.shape.resize(random() % 5);
-    const std::uint64_t longest = std::array{1U, 3000U, 200U, 30U, 12U}[view.shape.size()];
+    const std::uint64_t longest = std::array{1U, 3000U, 300U, 40U, 14U}[view.shape.size()];
     for (std::int64_t& size : view.shape) size = 1 + static_cast<std::int64_t>(random() % longest);
     const std::size_t width = Input{view.dtype, {}}.width();
     const auto extent = choose_strides(view, static_cast<std::int64_t>(width), random);

@@ -128,17 +128,26 @@ TEST_P(Schedules, TableKeepsCountsThatWrapToZero) {
   }
 }
 
-TEST_P(Schedules, TableWidensOrHandsOverWhenAKeyIsOutside) {
-  for (const std::uint64_t stray : {99ULL, 200ULL, (1ULL << 32) + 150}) {
-    Input input{DType::kUInt64, std::vector<std::uint64_t>(5000)};
-    for (std::uint64_t& bits : input.bits) bits = 100 + random_() % 100;
-    input.bits[random_() % 5000] = stray;
-    check(input, stray <= 200 ? Schedule::kTable : Schedule::kPartition,
-          [](Input&, UniqueOptions&, Plan& plan) {
-            plan.table = {{100, 199}, Cells::kWordCounts, 1, plan.scan_threads};
-            return true;
-          });
-  }
+TEST_P(Schedules, TableWithOutliers) {
+  sweep(Schedule::kTable, [&](Input& input, UniqueOptions& options, Plan& plan) {
+    const std::uint64_t min = keys_of(input)[random_() % input.bits.size()];
+    const std::uint64_t room = format_of("test", input.dtype).max_key() - min;
+    const auto cells = static_cast<Cells>(random_() % 2 + (options.counts ? 2 : 0));
+    plan.table = {{min, min + std::min(room, random_() % 300)},
+                  cells,
+                  1,
+                  plan.scan_threads,
+                  input.bits.size()};
+    return true;
+  });
+}
+
+TEST_P(Schedules, TableHandsOverPastItsOutliers) {
+  check(make_input(DType::kInt64, Pattern::kRandom, 9000, random_), Schedule::kPartition,
+        [](Input&, UniqueOptions&, Plan& plan) {
+          plan.table = {{100, 199}, Cells::kWordCounts, 1, plan.scan_threads, 1000};
+          return true;
+        });
 }
 
 TEST_P(Schedules, Hash) {

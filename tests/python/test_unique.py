@@ -100,7 +100,7 @@ def test_results_are_writable_and_share_nothing_with_the_input():
         assert not np.shares_memory(output, x)
 
 
-@pytest.mark.parametrize("last", [1, 2**30], ids=["table", "hash"])
+@pytest.mark.parametrize("last", [1, 2**30], ids=["table", "outlier"])
 def test_more_than_2_to_the_32_elements(last):
     rows = 2**16 + 100
     x = np.full(2**16 + rows - 1, 7, np.int32)

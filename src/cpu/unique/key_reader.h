@@ -7,8 +7,9 @@
 #include <span>
 
 #include "core/layout.h"
+#include "cpu/block.h"
+#include "cpu/block_reader.h"
 #include "cpu/gather.h"
-#include "cpu/unique/kernels/block.h"
 #include "cpu/unique/kernels/keys.h"
 
 namespace tallymark::cpu {
@@ -30,16 +31,20 @@ class KeyReader {
 
   void read(std::size_t begin, std::size_t count, Key* keys) const {
     if (layout_.is_plain()) return encode(layout_.data + begin * format().width, count, keys);
-    encode_gathered(count, keys, [&](std::size_t done, std::size_t size, std::byte* elements) {
-      gather(layout_, begin + done, size, elements);
-    });
+    BlockReader reader(layout_, begin, begin + count);
+    for (Elements block = reader.next(); block.size > 0; block = reader.next()) {
+      encode(block.data, block.size, keys + (block.position - begin));
+    }
   }
 
   void read(std::span<const std::size_t> positions, Key* keys) const {
-    encode_gathered(positions.size(), keys,
-                    [&](std::size_t done, std::size_t size, std::byte* elements) {
-                      gather(layout_, positions.subspan(done, size), elements);
-                    });
+    Block<Key> storage;
+    auto* elements = reinterpret_cast<std::byte*>(storage.data());
+    for (std::size_t done = 0; done < positions.size(); done += kBlockSize) {
+      const std::size_t size = std::min(kBlockSize, positions.size() - done);
+      gather(layout_, positions.subspan(done, size), elements);
+      encode(elements, size, keys + done);
+    }
   }
 
   Key at(std::size_t position) const {
@@ -53,11 +58,10 @@ class KeyReader {
   template <class Visitor>
   bool while_blocks(std::size_t begin, std::size_t end, const Visitor& visit) const {
     Block<Key> keys;
-    const std::size_t length = std::min(kBlockSize, kBytesPerRead / format().width);
-    for (std::size_t position = begin; position < end; position += length) {
-      const std::size_t size = std::min(length, end - position);
-      read(position, size, keys.data());
-      if (!visit(keys.data(), size, position)) return false;
+    BlockReader reader(layout_, begin, end);
+    for (Elements block = reader.next(); block.size > 0; block = reader.next()) {
+      encode(block.data, block.size, keys.data());
+      if (!visit(keys.data(), block.size, block.position)) return false;
     }
     return true;
   }
@@ -76,24 +80,9 @@ class KeyReader {
   }
 
  private:
-  // A core has about 16 cache misses in flight. Prefetching only that many lines at a time lets
-  // them load behind the work on the block: 25% faster for the hash schedule than 4 KB at a time.
-  static constexpr std::size_t kBytesPerRead = 1024;
-
   void encode(const std::byte* elements, std::size_t count, Key* keys) const {
     const unsigned lost = kernels_.encode(elements, count, format(), keys);
     if ((lost & ~lost_bits()) != 0) lost_bits_.fetch_or(lost, std::memory_order_relaxed);
-  }
-
-  template <class Gather>
-  void encode_gathered(std::size_t count, Key* keys, const Gather& gather_block) const {
-    Block<Key> storage;
-    auto* elements = reinterpret_cast<std::byte*>(storage.data());
-    for (std::size_t done = 0; done < count; done += kBlockSize) {
-      const std::size_t size = std::min(kBlockSize, count - done);
-      gather_block(done, size, elements);
-      encode(elements, size, keys + done);
-    }
   }
 
   Layout layout_;

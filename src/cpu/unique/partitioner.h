@@ -100,7 +100,7 @@ class Partitioner {
   // The hardware follows far fewer streams than there are ranges.
   template <class T>
   static void store(T* array, std::size_t slot, T value) {
-    __builtin_prefetch(array + slot + kCacheLine / sizeof(T), 1);
+    __builtin_prefetch(array + slot + 2 * kCacheLine / sizeof(T), 1, 2);
     array[slot] = value;
   }
 
@@ -118,18 +118,18 @@ class Partitioner {
   }
 
   void classify(std::size_t chunk, const SplitterTree<Key>& tree) {
-    // Copies let the additions overlap when neighbours share a range.
-    std::array<Cursors, 4> counts{};
-    input_.for_each_block(chunks_.begin(chunk), chunks_.end(chunk),
-                          [&](const Key* keys, std::size_t size, std::size_t position) {
-                            kernels_.classify(keys, size, tree, &ranges_[position]);
-                            for_each_moved(position, size, [&](auto i, auto range) {
-                              ++counts[i % counts.size()][range];
-                            });
-                          });
-    for (const Cursors& copy : counts) {
-      std::ranges::transform(cursors_[chunk], copy, cursors_[chunk].begin(), std::plus());
-    }
+    // Counting has a cost for each call, so it takes as many ranges as stay in the L1 cache.
+    constexpr std::size_t kBatchSize = 16384;
+    std::size_t counted = chunks_.begin(chunk);
+    input_.for_each_block(
+        counted, chunks_.end(chunk), [&](const Key* keys, std::size_t size, std::size_t position) {
+          kernels_.classify(keys, size, tree, &ranges_[position]);
+          const std::size_t end = position + size;
+          if (end - counted < kBatchSize && end < chunks_.end(chunk)) return;
+          kernels_.count(&ranges_[counted], end - counted, tree.ranges, cursors_[chunk].data());
+          counted = end;
+        });
+    if (dominant_) cursors_[chunk][*dominant_] = 0;
   }
 
   const KeyReader<Key>& input_;

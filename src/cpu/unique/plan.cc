@@ -15,11 +15,11 @@ constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
 
 // Below this size, a sample costs more than a better schedule saves.
-constexpr std::size_t kMinSampledSize = 2048;
+constexpr std::size_t kMinSampledSize = 512;
 
-// A thread needs about 25 us of work to repay its waking.
-constexpr std::size_t kScanKeysPerThread = 32768;
-constexpr std::size_t kSortKeysPerThread = 8192;
+// A thread needs about 20 us of work to repay its waking.
+constexpr std::size_t kScanKeysPerThread = 16384;
+constexpr std::size_t kSortKeysPerThread = 4096;
 
 // Ranges that fit the L1 cache sort fastest. Where there cannot be enough of those, fewer ranges
 // that fit the L2 cache beat sizes in between: 7.7 against 8.8 ns a key for a million.
@@ -32,10 +32,16 @@ constexpr std::size_t kFreeBytesPerThread = 3 * kMiB;
 // A table this small stays in the L2 cache beside the stream of input.
 constexpr std::size_t kCachedTableBytes = 512 * kKiB;
 
-// Beyond this, a table's cache misses cost more than partitioning.
-constexpr std::size_t kMaxTableBytes = 32 * kMiB;
+// Beyond these, a table's cache misses cost more than partitioning: 4.6 against 3.5 ns a key for
+// counts in 25 MB, and 15 against 9.5 ns for the index over 10 million cells.
+constexpr std::size_t kMaxTableBytes = 12 * kMiB;
+constexpr std::size_t kMaxIndexedSpan = std::size_t{1} << 22;
 
-// The same for a hash table, which at most takes this much a key, merging included.
+// An outlier costs some ten times what a key within the table does, and this much memory.
+constexpr std::size_t kKeysPerOutlier = 32;
+constexpr std::size_t kBytesPerOutlier = 48;
+
+// Larger hash tables lose to partitioning too. Each key takes at most this much, merging included.
 constexpr std::size_t kMaxHashKeys = std::size_t{1} << 18;
 constexpr std::size_t kHashBytesPerKey = 128;
 
@@ -162,7 +168,8 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
   if (problem.wanted.counts) {
     if ((has_hot_key || span <= 1024) && 4 * span <= kCachedTableBytes) plan.copies = 4;
     const std::size_t cells = span * plan.copies;
-    const bool words = 4 * cells <= 2 * kCachedTableBytes && span <= problem.size;
+    const bool words =
+        4 * cells <= 2 * kCachedTableBytes && span <= problem.size && problem.size <= UINT32_MAX;
     plan.cells = words ? Cells::kWordCounts : Cells::kByteCounts;
     bytes += words ? 4 * cells : cells;
   } else if (span <= kCachedTableBytes && span <= 4 * problem.size) {
@@ -170,21 +177,25 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
     plan.cells = Cells::kMarks;
     bytes += span;
   }
-  if (bytes > kMaxTableBytes) return std::nullopt;
+  if (bytes > kMaxTableBytes || (problem.wanted.index && span > kMaxIndexedSpan))
+    return std::nullopt;
 
   // Each thread has a table, and all share the ranks. With too few, partitioning is faster.
   const std::size_t threads = threads_for(problem, kScanKeysPerThread);
   const std::size_t budget = scratch_budget(problem, threads);
-  const std::size_t rank_bytes = span / 4 + span / 8;
+  const std::size_t rank_bytes = span / 4 + problem.size / kKeysPerOutlier * kBytesPerOutlier;
   plan.threads = std::min(threads, (budget - std::min(budget, rank_bytes)) / (bytes + 1));
-  return 2 * plan.threads > threads ? std::optional(plan) : std::nullopt;
+  if (2 * plan.threads <= threads) return std::nullopt;
+  plan.max_outliers = problem.size / (kKeysPerOutlier * plan.threads) + 64;
+  return plan;
 }
 
 template <class Key>
 Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   if (sample.empty()) return {.last = Schedule::kSmall};
-  Plan plan{.scan_threads = threads_for(problem, kScanKeysPerThread),
-            .sort_threads = threads_for(problem, kSortKeysPerThread)};
+  Plan plan{
+      .scan_threads = threads_for(problem, kScanKeysPerThread),
+  };
 
   const Steps steps = RunKernels<Key>::get().count_steps(sample.data(), sample.size());
   if (steps.up == 0) plan.sorted = Direction::kDescending;
@@ -192,19 +203,29 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
 
   sort_keys(sample.data(), sample.size());
   const Repeats repeats = count_repeats(sample);
-  plan.has_hot_key = 8 * repeats.most > sample.size();
   plan.median = sample[sample.size() / 2];
   plan.hash_limit = plan_hash_limit(problem, repeats, plan.scan_threads);
+  // The filter makes repeated keys quicker, so a thread needs more of them.
+  const bool repetitive = repeats.estimate() < problem.size / 4;
+  plan.sort_threads = threads_for(problem, (repetitive ? 3 : 1) * kSortKeysPerThread);
   plan.last = plan_last(problem, sample, repeats, plan.sort_threads);
   plan.partition = plan_partition(problem, plan.sort_threads);
 
-  // Few keys spread over a wide span are better off in a hash table, which does not grow with it.
-  const Bounds<std::uint64_t> bounds = guess_bounds(problem, {sample[0], sample.end()[-1]});
+  const bool has_hot_key = 8 * repeats.most > sample.size();
+  const auto bounds_without = [&](std::size_t extremes) {
+    return guess_bounds(problem, {sample[extremes], sample[sample.size() - 1 - extremes]});
+  };
+  Bounds<std::uint64_t> bounds = bounds_without(0);
   const std::uint64_t span = bounds.max - bounds.min;
-  const bool wide = span > std::min(kCachedTableBytes, 4 * problem.size);
-  if (!(wide && plan.hash_limit > 0 && span / 64 > repeats.estimate() && !repeats.heavy_tailed())) {
-    plan.table = plan_table(problem, bounds, plan.has_hot_key);
+  // Few keys spread over a wide span are better off in a hash table, which does not grow with it.
+  if (span > std::min(kCachedTableBytes, 4 * problem.size) && span / 64 > repeats.estimate() &&
+      plan.hash_limit > 0 && !repeats.heavy_tailed()) {
+    return plan;
   }
+  // Where the sample's extremes are far out, the table leaves them to be outliers.
+  const Bounds<std::uint64_t> core = bounds_without(sample.size() / (4 * kKeysPerOutlier) + 1);
+  if (span > kCachedTableBytes && span / 8 > core.max - core.min) bounds = core;
+  plan.table = plan_table(problem, bounds, has_hot_key);
   return plan;
 }
 

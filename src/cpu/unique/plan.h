@@ -34,6 +34,7 @@ struct TablePlan {
   Cells cells;
   std::size_t copies = 1;  // Of the counts: 1, or 4 so that a hot key's additions overlap.
   std::size_t threads = 1;
+  std::size_t max_outliers = 0;  // For each thread.
 };
 
 struct PartitionPlan {
@@ -47,7 +48,6 @@ struct Plan {
   std::size_t hash_limit = 0;  // The most distinct keys to take; 0 skips the schedule.
   Schedule last = Schedule::kPartition;
 
-  bool has_hot_key = false;
   std::uint64_t median = 0;      // Where kSort splits the keys between two threads.
   std::size_t scan_threads = 1;  // For passes of about a nanosecond a key.
   std::size_t sort_threads = 1;  // For the last schedule.

@@ -23,6 +23,10 @@ constexpr std::size_t kMaxBuckets = kMaxRangeSize >> kBucketSizeBits;
 // Up to this many tied keys, insertion is faster than a call to VQSort.
 constexpr std::size_t kMaxInsertionSize = 6;
 
+// Keys of several groups to sort at once: they fill most of a 64-word network, and their groups
+// can be numbered in the 7 bits that a word has left.
+constexpr std::size_t kCrowdSize = 52;
+
 // After a sort in which many keys tied, this many go without prefixes before the next try.
 constexpr std::size_t kRetryInterval = 15;
 
@@ -46,7 +50,7 @@ struct Entries {
   }
 
   // With `need_order`, key - base must leave room in a Key for a position.
-  void full_sort(std::size_t begin, std::size_t end, Key base) const {
+  void sort_by_offset(std::size_t begin, std::size_t end, Key base) const {
     if (!need_order) return sort_keys(keys + begin, end - begin);
     const int bits = position_bits;
     for (std::size_t i = begin; i < end; ++i) keys[i] = (keys[i] - base) << bits | order[i];
@@ -57,24 +61,65 @@ struct Entries {
     }
   }
 
-  // Sorts each group that shares (key - min) >> shift and is out of order. Returns their total
-  // size.
-  std::size_t sort_ties(std::size_t size, Key min, int shift) const {
-    const auto& kernels = RunKernels<Key>::get();
-    std::size_t tied = 0;
-    for (std::size_t end = 0; end < size;) {
-      const std::size_t descent = end + kernels.find_descent(keys + end, size - end);
-      if (descent == size) break;
-      const Key base = min + ((keys[descent] - min) >> shift << shift);
-      std::size_t begin = descent - 1;
-      while (begin > 0 && keys[begin - 1] >= base) --begin;
-      for (end = descent + 1; end < size && (keys[end] - base) >> shift == 0;) ++end;
-      end - begin <= kMaxInsertionSize ? insertion_sort(begin, end) : full_sort(begin, end, base);
-      tied += end - begin;
+  // Sorts whole groups of tied keys in one go, with each prefix replaced by its group's number.
+  void sort_groups(std::size_t begin, std::size_t end, const Key* unsorted, Key min,
+                   int shift) const {
+    const Key first_prefix = (keys[begin] - min) >> shift;
+    if (!need_order || (keys[end - 1] - min) >> shift == first_prefix) {
+      return sort_by_offset(begin, end, min + (first_prefix << shift));
     }
-    return tied;
+    Key group = 0;
+    Key previous_prefix = first_prefix;
+    for (std::size_t i = begin; i < end; ++i) {
+      const Key offset = keys[i] - min;
+      group += std::exchange(previous_prefix, offset >> shift) != offset >> shift ? 1 : 0;
+      keys[i] = group << shift | (offset & ((Key{1} << shift) - 1));
+    }
+    sort_by_offset(begin, end, 0);
+    for (std::size_t i = begin; i < end; ++i) keys[i] = unsorted[order[i]];
+  }
+
+  // Puts right each group that shares (key - min) >> shift. Returns how many keys it sorted.
+  std::size_t sort_ties(std::span<const Key> unsorted, Key min, int shift) const {
+    const auto& kernels = RunKernels<Key>::get();
+    const std::size_t size = unsorted.size();
+    const auto tied = [&](std::size_t i) {
+      return (keys[i] - min) >> shift == (keys[i - 1] - min) >> shift;
+    };
+    std::size_t sorted = 0;
+    for (std::size_t done = 0; done < size;) {
+      const std::size_t descent = done + kernels.find_descent(keys + done, size - done);
+      if (descent == size) break;
+      std::size_t begin = descent - 1;
+      while (begin > 0 && tied(begin)) --begin;
+      // Where groups follow closely, one sorting network for many saves the mispredictions.
+      const bool crowded = begin - done < 4 && 8 * sorted > done;
+      done = std::max(descent + 1, crowded ? std::min(begin + kCrowdSize, size) : 0);
+      while (done < size && tied(done)) ++done;
+      if (done - begin <= kMaxInsertionSize) {
+        insertion_sort(begin, done);
+      } else {
+        sort_groups(begin, done, unsorted.data(), min, shift);
+      }
+      sorted += done - begin;
+    }
+    return sorted;
   }
 };
+
+// Whether keys from all over the range share prefixes, as when outliers stretch the bounds.
+template <class Key>
+bool mostly_tied(std::span<const Key> keys, Key min, int shift) {
+  constexpr std::size_t kPairs = 8;
+  const std::size_t step = keys.size() / (kPairs + 1);
+  std::size_t tied = 0;
+  for (std::size_t i = 0; i < kPairs; ++i) {
+    const Key a = keys[i * step];
+    const Key b = keys[(i + 1) * step];
+    tied += a != b && (a - min) >> shift == (b - min) >> shift ? 1 : 0;
+  }
+  return 2 * tied > kPairs;
+}
 
 // A word's shift drops the bits that choose its bucket.
 void sort_in_buckets(const std::uint32_t* prefixes, std::size_t size, int position_bits,
@@ -108,18 +153,20 @@ void PrefixSorter<Key>::sort(std::span<const Key> keys, Bounds<Key> bounds, bool
   const int key_bits = bits_of(bounds.max - bounds.min);
   const Entries<Key> entries{sorted, order, position_bits, need_order};
 
-  const bool can_skip_prefixes = !need_order || key_bits + position_bits <= int{8 * sizeof(Key)};
-  if ((sizeof(Key) == 4 && !need_order) || (sorts_without_prefixes_ > 0 && can_skip_prefixes)) {
-    sorts_without_prefixes_ -= sorts_without_prefixes_ > 0 ? 1 : 0;
-    std::ranges::copy(keys, sorted);
-    if (need_order) std::iota(order, order + size, 0);
-    return entries.full_sort(0, size, bounds.min);
-  }
-
   const int bucket_bits =
       size <= kMaxUnbucketed ? 0 : std::min(position_bits - kBucketSizeBits, key_bits);
   const int prefix_bits = std::min(key_bits, bucket_bits + 32 - position_bits);
   const int shift = key_bits - prefix_bits;
+
+  const bool whole_keys_fit = !need_order || key_bits + position_bits <= int{8 * sizeof(Key)};
+  if (whole_keys_fit && ((sizeof(Key) == 4 && !need_order) || sorts_without_prefixes_ > 0 ||
+                         mostly_tied(keys, bounds.min, shift))) {
+    sorts_without_prefixes_ -= sorts_without_prefixes_ > 0 ? 1 : 0;
+    std::ranges::copy(keys, sorted);
+    if (need_order) std::iota(order, order + size, 0);
+    return entries.sort_by_offset(0, size, bounds.min);
+  }
+
   std::uint32_t* prefixes = bucket_bits == 0 ? order : prefixes_.reserve(size);
   KeyKernels<Key>::get().offsets(keys.data(), size, bounds.min, shift, prefixes);
   if (bucket_bits == 0) {
@@ -133,7 +180,7 @@ void PrefixSorter<Key>::sort(std::span<const Key> keys, Bounds<Key> bounds, bool
   const std::uint32_t position_mask = (1U << position_bits) - 1;
   for (std::size_t i = 0; i < size; ++i) sorted[i] = keys[order[i] & position_mask];
   for (std::size_t i = 0; need_order && i < size; ++i) order[i] &= position_mask;
-  if (shift > 0 && entries.sort_ties(size, bounds.min, shift) > size / 4) {
+  if (shift > 0 && entries.sort_ties(keys, bounds.min, shift) > size / 4) {
     sorts_without_prefixes_ = kRetryInterval;
   }
 }

@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <span>
 
+#include "cpu/block.h"
 #include "cpu/memory.h"
 #include "cpu/unique/kernels/bitmap.h"
-#include "cpu/unique/kernels/block.h"
 #include "cpu/unique/prefix_sorter.h"
+#include "cpu/unique/repeat_filter.h"
 #include "tallymark/unique.h"
 
 namespace tallymark::cpu {
@@ -45,14 +46,14 @@ class RangeSolver {
   std::size_t solve_sparse(std::span<Key> keys, Bounds<Key> bounds);
   std::size_t solve_by_sort(std::span<const Key> keys, Bounds<Key> bounds, UniqueOptions wanted,
                             Scratch<std::uint32_t>& ranks);
-  std::size_t solve_filtered(std::span<Key> keys, std::size_t kept, Bounds<Key> bounds);
+  std::size_t solve_filtered(std::span<Key> keys, Bounds<Key> bounds);
 
-  std::size_t filter(std::span<const Key> keys);
   void derive_from_inverse(std::size_t size, std::size_t distinct);
 
   std::size_t capacity_;
   UniqueOptions wanted_;
   bool expect_repeats_ = true;
+  RepeatFilter<Key> filter_{capacity_, needs_ranks()};
   PrefixSorter<Key> sorter_;
 
   Scratch<Key> distinct_;
@@ -60,9 +61,7 @@ class RangeSolver {
   Scratch<std::uint32_t> inverse_;
   Scratch<std::uint32_t> counts_;
   Scratch<std::uint32_t> order_;
-  Scratch<std::uint32_t> filter_;
-  Scratch<std::uint32_t> twins_;
-  Scratch<std::uint32_t> originals_;
+  Scratch<std::uint32_t> kept_ranks_;
   Scratch<BitmapWord> bitmap_;
   Scratch<RankEntry> ranks_;
 };

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "cpu/unique/kernels/block.h"
+#include "cpu/block.h"
 #include "cpu/unique/kernels/runs.h"
 
 namespace tallymark::cpu {

@@ -38,7 +38,7 @@ struct Task {
 template <class Key>
 std::optional<Result> unique_sorted(const Task<Key>& task, Direction direction);
 
-// Keys within narrow bounds: a cell for each possible key.
+// Keys within narrow bounds, but for a few outliers: a cell for each possible key.
 template <class Key>
 std::optional<Result> unique_by_table(const Task<Key>& task, const TablePlan& plan);
 

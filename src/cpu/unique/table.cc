@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/parallel.h"
+#include "cpu/unique/outliers.h"
 #include "cpu/unique/schedules.h"
 #include "cpu/unique/tally.h"
 
@@ -20,16 +21,20 @@ class TableSchedule {
   std::optional<Result> run() {
     parallel_for(shares_.count(), task_.threads,
                  [&](std::size_t share, std::size_t) { tally(share); });
-    if (out_of_bounds_) return std::nullopt;
+    if (given_up_) return std::nullopt;
+    Outliers<Key> outliers;
+    for (Outliers<Key>& later : outliers_) outliers.append(std::move(later));
+    outliers.solve(task_, base_);
 
     const Chunks slices = Chunks::balanced(words_, merge_threads_);
-    std::vector<std::size_t> first_rank(slices.count() + 1);
+    std::vector<std::size_t> first_rank(slices.count() + 1, outliers.distinct_below());
     parallel_for(slices.count(), merge_threads_, [&](std::size_t slice, std::size_t) {
       first_rank[slice + 1] = merge(slices.begin(slice), slices.end(slice));
     });
     std::partial_sum(first_rank.begin(), first_rank.end(), first_rank.begin());
 
-    task_.resize(result_, first_rank.back());
+    const std::size_t inside = first_rank.back() - first_rank.front();
+    task_.resize(result_, inside + outliers.distinct());
     const auto has_carries = [](const Tally<Key>& tally) { return !tally.carries().empty(); };
     if (task_.wants_positions() || std::ranges::any_of(tallies_, has_carries)) {
       ranks_.resize(2 * words_);
@@ -39,46 +44,57 @@ class TableSchedule {
     });
     add_carries();
     if (task_.wants_positions()) write_positions();
+    outliers.write(task_, inside, result_);
     return std::move(result_);
   }
 
  private:
   // Merging this many words takes long enough to repay waking a thread.
   static constexpr std::size_t kWordsPerThread = 1024;
-  // Up to this span, checking now and then whether every key has been seen costs nothing.
-  static constexpr std::size_t kMaxSaturatingSpan = 65536;
 
-  // Calls visit(offsets, runs, position) for each block while it returns true and the keys are
-  // within the bounds.
+  // Calls visit(offsets, runs, position) for each block while it returns true. Outliers get the
+  // offset span_, whose cell is a spare, and are added to `outliers` unless that is null.
   template <class Visitor>
-  void while_offsets(std::size_t begin, std::size_t end, const Visitor& visit) {
+  void while_offsets(std::size_t begin, std::size_t end, Outliers<Key>* outliers,
+                     const Visitor& visit) const {
     RunCollapser<Key> collapser;
     Block<std::uint32_t> offsets;
     task_.input.while_blocks(begin, end, [&](const Key* keys, auto size, std::size_t position) {
       const Runs<Key> runs = collapser.collapse(keys, size);
-      if (keys_.offsets(runs.keys, runs.size, base_, 0, offsets.data()) >= span_) {
-        out_of_bounds_ = true;
+      const bool inside = keys_.offsets(runs.keys, runs.size, base_, 0, offsets.data()) < span_;
+      for (std::size_t run = 0; !inside && run < runs.size; ++run) {
+        if (runs.keys[run] - base_ < span_) continue;
+        offsets[run] = static_cast<std::uint32_t>(span_);
+        for (std::size_t i = runs.start(run); outliers != nullptr && i < runs.start(run + 1); ++i) {
+          outliers->add(runs.keys[run], position + i);
+        }
       }
-      return !out_of_bounds_ && visit(offsets.data(), runs, position);
+      return visit(offsets.data(), runs, position);
     });
   }
 
+  BitmapWord& spare_word(Tally<Key>& tally) const { return tally.bitmap()[span_ / kWordBits]; }
+  BitmapWord spare_bit() const { return BitmapWord{1} << (span_ % kWordBits); }
+
   void tally(std::size_t share) {
     Tally<Key> tally(plan_, words_);
+    Outliers<Key> outliers;
     // Without counts, a share that has seen every possible key has nothing left to learn.
-    const bool can_saturate = !task_.wanted.counts && span_ <= kMaxSaturatingSpan &&
-                              span_ - 1 == task_.input.format().max_key();
+    const bool can_saturate = !task_.wanted.counts && span_ - 1 == task_.input.format().max_key();
     std::size_t next_check = shares_.begin(share) + 16 * span_;
-    while_offsets(shares_.begin(share), shares_.end(share),
+    while_offsets(shares_.begin(share), shares_.end(share), &outliers,
                   [&](const std::uint32_t* offsets, const Runs<Key>& runs, std::size_t position) {
                     tally.add(offsets, runs);
-                    if (!can_saturate || position < next_check) return true;
+                    if (outliers.size() > plan_.max_outliers) given_up_ = true;
+                    if (!can_saturate || position < next_check) return !given_up_;
                     next_check += position - shares_.begin(share);
                     tally.update_bitmap();
                     return bitmaps_.count(tally.bitmap().data(), words_) < span_;
                   });
     tally.update_bitmap();
+    spare_word(tally) &= ~spare_bit();
     tallies_[share] = std::move(tally);
+    outliers_[share] = std::move(outliers);
   }
 
   // Leaves in each share's bitmap the keys of that share and all before, so the last has all.
@@ -114,9 +130,10 @@ class TableSchedule {
   void add_carries() {
     for (const Tally<Key>& tally : tallies_) {
       for (const auto& carry : tally.carries()) {
+        if (carry.offset == span_) continue;
         std::uint32_t rank = 0;
         bitmaps_.look_up(ranks_.data(), &carry.offset, 1, &rank);
-        result_.counts[rank] += tally.amount_of(carry);
+        result_.counts[rank] += carry.amount;
       }
     }
   }
@@ -141,11 +158,13 @@ class TableSchedule {
 
   void write_index(std::size_t share, std::size_t missing) {
     if (missing == 0) return;
-    BitmapWord* seen = (share == 0 ? tallies_.back() : tallies_[share - 1]).bitmap().data();
+    Tally<Key>& before = share == 0 ? tallies_.back() : tallies_[share - 1];
+    spare_word(before) |= spare_bit();
+    BitmapWord* seen = before.bitmap().data();
     Block<std::uint32_t> firsts;
     Block<std::uint32_t> ranks;
     while_offsets(
-        shares_.begin(share), shares_.end(share),
+        shares_.begin(share), shares_.end(share), nullptr,
         [&](std::uint32_t* offsets, const Runs<Key>& runs, std::size_t position) {
           const std::size_t found = bitmaps_.insert_new(offsets, runs.size, seen, firsts.data());
           for (std::size_t i = 0; i < found; ++i) offsets[i] = offsets[firsts[i]];
@@ -161,7 +180,7 @@ class TableSchedule {
 
   void write_inverse(std::size_t begin, std::size_t end) {
     Block<std::uint32_t> ranks;
-    while_offsets(begin, end,
+    while_offsets(begin, end, nullptr,
                   [&](const std::uint32_t* offsets, const Runs<Key>& runs, std::size_t position) {
                     std::int64_t* out = result_.inverse.data() + position;
                     if (runs.collapsed()) {
@@ -180,12 +199,13 @@ class TableSchedule {
   const BitmapKernels<Key>& bitmaps_ = BitmapKernels<Key>::get();
   const Key base_ = static_cast<Key>(plan_.bounds.min);
   const std::size_t span_ = plan_.bounds.max - plan_.bounds.min + 1;
-  const std::size_t words_ = divide_up(span_, kWordBits);
+  const std::size_t words_ = divide_up(span_ + 1, kWordBits);
   const std::size_t merge_threads_ = std::min(task_.threads, divide_up(words_, kWordsPerThread));
   const Chunks shares_{task_.size(), task_.threads};
   std::vector<Tally<Key>> tallies_{shares_.count()};
+  std::vector<Outliers<Key>> outliers_{shares_.count()};
   Buffer<RankEntry> ranks_;
-  std::atomic<bool> out_of_bounds_ = false;
+  std::atomic<bool> given_up_ = false;
   Result result_;
 };
 

@@ -15,10 +15,10 @@ namespace tallymark::cpu {
 template <class Key>
 class Tally {
  public:
-  // What a count has lost by wrapping around.
+  // What a byte count has lost by wrapping around. Word counts are for inputs too short for that.
   struct Carry {
     std::uint32_t offset;
-    std::uint32_t wraps;
+    std::uint32_t amount;
   };
 
   Tally() = default;
@@ -69,9 +69,6 @@ class Tally {
 
   Buffer<BitmapWord>& bitmap() { return bitmap_; }
   const std::vector<Carry>& carries() const { return carries_; }
-  std::int64_t amount_of(Carry carry) const {
-    return std::int64_t{carry.wraps} << (has_bytes() ? 8 : 32);
-  }
 
  private:
   bool has_bytes() const { return cells_ == Cells::kMarks || cells_ == Cells::kByteCounts; }
@@ -84,36 +81,34 @@ class Tally {
   void count(const std::uint32_t* offsets, const Runs<Key> runs, Cell* cells) {
     if (runs.collapsed()) {
       for (std::size_t run = 0; run < runs.size; ++run) {
-        const std::uint64_t sum = std::uint64_t{cells[offsets[run]]} + runs.length(run);
+        const std::uint32_t sum = cells[offsets[run]] + runs.length(run);
         cells[offsets[run]] = static_cast<Cell>(sum);
-        if (const auto wraps = sum >> (8 * sizeof(Cell))) carry(offsets[run], wraps);
+        if (sum != cells[offsets[run]]) carry(offsets[run], sum - cells[offsets[run]]);
       }
       return;
     }
     const auto increment = [&](Cell* copy, std::uint32_t offset) {
-      if (++copy[offset] == 0) [[unlikely]] {
-        carry(offset, 1);
+      if (++copy[offset] == 0 && sizeof(Cell) == 1) [[unlikely]] {
+        carry(offset, 256);
       }
     };
-    const std::size_t stride = copies_ == 1 ? 0 : span_;
     std::size_t i = 0;
-    for (; i + 4 <= runs.size; i += 4) {
-      for (std::size_t copy = 0; copy < 4; ++copy) {
-        increment(cells + copy * stride, offsets[i + copy]);
-      }
+    for (const std::size_t span = span_; copies_ == 4 && i + 4 <= runs.size; i += 4) {
+      for (std::size_t copy = 0; copy < 4; ++copy)
+        increment(cells + copy * span, offsets[i + copy]);
     }
     for (; i < runs.size; ++i) increment(cells, offsets[i]);
   }
 
   // A hot key carries again and again, which must not lengthen the list.
-  [[gnu::noinline]] void carry(std::uint32_t offset, std::uint64_t wraps) {
+  [[gnu::noinline]] void carry(std::uint32_t offset, std::uint32_t amount) {
     std::size_t& latest = latest_carry_[offset % latest_carry_.size()];
     if (latest >= carries_.size() || carries_[latest].offset != offset ||
-        carries_[latest].wraps > UINT32_MAX - wraps) {
+        carries_[latest].amount > UINT32_MAX - amount) {
       latest = carries_.size();
       carries_.push_back({offset, 0});
     }
-    carries_[latest].wraps += static_cast<std::uint32_t>(wraps);
+    carries_[latest].amount += amount;
   }
 
   Cells cells_ = Cells::kBits;

@@ -1,11 +1,11 @@
 // Runs a plan's schedules until one finishes.
 #include "cpu/unique/unique.h"
 
-#include <algorithm>
-#include <vector>
+#include <optional>
+#include <utility>
 
 #include "cpu/isa.h"
-#include "cpu/parallel.h"
+#include "cpu/memory.h"
 #include "cpu/unique/sample.h"
 #include "cpu/unique/schedules.h"
 #include "cpu/unique/special_floats.h"
@@ -14,45 +14,10 @@ namespace tallymark::cpu {
 namespace {
 
 template <class Key>
-Problem problem_of(const Task<Key>& task) {
-  return {task.size(), task.input.format(), task.wanted, task.threads};
-}
-
-template <class Key>
 Plan plan_for(const Task<Key>& task) {
   const std::size_t size = sample_size(task.size());
-  return make_plan(problem_of(task),
+  return make_plan({task.size(), task.input.format(), task.wanted, task.threads},
                    size == 0 ? Buffer<Key>() : draw_sample(task.input, size, task.seed));
-}
-
-template <class Key>
-Bounds<std::uint64_t> exact_bounds(const Task<Key>& task) {
-  const auto& kernels = KeyKernels<Key>::get();
-  const Chunks chunks = Chunks::balanced(task.size(), task.threads);
-  std::vector<Key> extremes(2 * chunks.count());
-  parallel_for(chunks.count(), task.threads, [&](std::size_t chunk, std::size_t) {
-    Bounds<Key> all{~Key{0}, 0};
-    task.input.for_each_block(chunks.begin(chunk), chunks.end(chunk),
-                              [&](const Key* keys, std::size_t size, std::size_t) {
-                                const Bounds<Key> block = kernels.bounds(keys, size);
-                                all = {std::min(all.min, block.min), std::max(all.max, block.max)};
-                              });
-    extremes[2 * chunk] = all.min;
-    extremes[2 * chunk + 1] = all.max;
-  });
-  const Bounds<Key> all = kernels.bounds(extremes.data(), extremes.size());
-  return {all.min, all.max};
-}
-
-// Where the guessed bounds prove too narrow, the true ones may still make a table.
-template <class Key>
-std::optional<Result> try_tables(const Task<Key>& task, const Plan& plan, const TablePlan& guess) {
-  if (auto result = unique_by_table(task.on(guess.threads), guess)) return result;
-  const Bounds<std::uint64_t> bounds = exact_bounds(task.on(plan.scan_threads));
-  const auto exact = plan_table(problem_of(task), bounds, plan.has_hot_key);
-  const bool far_wider = (bounds.max - bounds.min) / 64 > guess.bounds.max - guess.bounds.min;
-  if (!exact || (far_wider && plan.hash_limit > 0)) return std::nullopt;
-  return unique_by_table(task.on(exact->threads), *exact);
 }
 
 template <class Key>
@@ -69,7 +34,7 @@ Result run(const Task<Key>& task, const Plan& plan, Schedule& current) {
   }
   if (!result && plan.table) {
     current = Schedule::kTable;
-    result = try_tables(task, plan, *plan.table);
+    result = unique_by_table(task.on(plan.table->threads), *plan.table);
   }
   if (!result && plan.hash_limit > 0) {
     current = Schedule::kHash;

@@ -81,6 +81,33 @@ void classify(const Key* keys, std::size_t size, const SplitterTree<Key>& tree,
   while (done < size) classify_group(std::integral_constant<std::size_t, 1>());
 }
 
+void count(const std::uint8_t* ranges, std::size_t size, std::size_t range_count,
+           std::size_t* counts) {
+  const hn::ScalableTag<std::uint8_t> d;
+  // A vector compare takes one cycle and a scalar increment two.
+  if (range_count <= hn::Lanes(d)) {
+    for (std::size_t range = 0; range < range_count; ++range) {
+      const auto wanted = hn::Set(d, static_cast<std::uint8_t>(range));
+      std::size_t found = 0;
+      for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+        found += hn::CountTrue(d, at.within(d, hn::Eq(at.load(d, ranges), wanted)));
+      });
+      counts[range] += found;
+    }
+    return;
+  }
+  // Copies let the additions overlap when neighbours share a range.
+  std::array<std::array<std::uint32_t, kMaxRanges>, 4> copies{};
+  std::size_t i = 0;
+  while (i + copies.size() <= size) {
+    for (auto& copy : copies) ++copy[ranges[i++]];
+  }
+  for (; i < size; ++i) ++counts[ranges[i]];
+  for (const auto& copy : copies) {
+    for (std::size_t range = 0; range < range_count; ++range) counts[range] += copy[range];
+  }
+}
+
 std::size_t find_others(const std::uint8_t* ranges, std::size_t size, std::uint8_t excluded,
                         std::uint32_t* positions) {
   const hn::ScalableTag<std::uint32_t> d;
@@ -95,7 +122,7 @@ std::size_t find_others(const std::uint8_t* ranges, std::size_t size, std::uint8
 
 template <class Key>
 const ClassifyKernels<Key>* classify_kernels() {
-  static constexpr ClassifyKernels<Key> kTable{classify<Key>, find_others};
+  static constexpr ClassifyKernels<Key> kTable{classify<Key>, count, find_others};
   return &kTable;
 }
 

@@ -27,6 +27,10 @@ struct ClassifyKernels {
   void (*classify)(const Key* keys, std::size_t size, const SplitterTree<Key>& tree,
                    std::uint8_t* ranges);
 
+  // Adds to counts[r] how often r occurs, for each r below `range_count`.
+  void (*count)(const std::uint8_t* ranges, std::size_t size, std::size_t range_count,
+                std::size_t* counts);
+
   // Lists where the range is not `excluded`, in a padded array, and returns how often.
   std::size_t (*find_others)(const std::uint8_t* ranges, std::size_t size, std::uint8_t excluded,
                              std::uint32_t* positions);

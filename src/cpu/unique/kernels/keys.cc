@@ -4,16 +4,11 @@
 #define HWY_TARGET_INCLUDE "cpu/unique/kernels/keys.cc"
 #include <hwy/foreach_target.h>
 
-#include <hwy/cache_control.h>
-
 #include "cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tallymark::cpu::HWY_NAMESPACE {
 namespace {
-
-// Reading ahead across page ends, where the hardware stops, streamed 25% faster.
-constexpr std::size_t kPrefetchBytes = 4096;
 
 template <class Bits, class Key>
 unsigned encode_as(const std::byte* elements, std::size_t size, ElementFormat format, Key* keys) {
@@ -22,7 +17,7 @@ unsigned encode_as(const std::byte* elements, std::size_t size, ElementFormat fo
   const auto* bits = reinterpret_cast<const Bits*>(elements);
   const auto convert = [&](const auto& to_key) TALLYMARK_SIMD_LAMBDA {
     for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-      __builtin_prefetch(bits + at.offset + kPrefetchBytes / sizeof(Bits), 0, 2);
+      at.read_ahead(bits);
       at.store(to_key(resize_lanes(d, at.load(d_bits, bits))), d, keys);
     });
   };
@@ -94,17 +89,40 @@ void decode(const Key* keys, std::size_t size, ElementFormat format, std::byte* 
 }
 
 template <class Key>
-Bounds<Key> bounds(const Key* keys, std::size_t size) {
+HWY_INLINE Bounds<Key> bounds_from(Key origin, const Key* keys, std::size_t size) {
   const hn::ScalableTag<Key> d;
   const auto first = hn::Set(d, keys[0]);
-  auto min = first;
-  auto max = first;
+  auto min = hn::Set(d, ~Key{0});
+  auto max = hn::Zero(d);
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-    const auto v = at.load_or(first, d, keys);
+    at.read_ahead(keys);
+    const auto v = hn::Sub(at.load_or(first, d, keys), hn::Set(d, origin));
     min = hn::Min(min, v);
     max = hn::Max(max, v);
   });
   return {hn::ReduceMin(d, min), hn::ReduceMax(d, max)};
+}
+
+template <class Key>
+Bounds<Key> bounds(const Key* keys, std::size_t size) {
+  return bounds_from(Key{0}, keys, size);
+}
+
+// Counted from key + 1 with wrap-around, the neighbours are the largest and the smallest.
+template <class Key>
+Bounds<Key> neighbours(const Key* keys, std::size_t size, Key key) {
+  const Key origin = key + 1;
+  const Bounds<Key> turned = bounds_from(origin, keys, size);
+  return {static_cast<Key>(turned.max + origin), static_cast<Key>(turned.min + origin)};
+}
+
+template <class Key>
+void add_above(Key* keys, std::size_t size, Key threshold, Key amount) {
+  const hn::ScalableTag<Key> d;
+  for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    const auto v = at.load(d, keys);
+    at.store(hn::MaskedAddOr(v, hn::Gt(v, hn::Set(d, threshold)), v, hn::Set(d, amount)), d, keys);
+  });
 }
 
 template <class Key>
@@ -174,8 +192,9 @@ std::size_t split(const Key* keys, std::size_t size, Key pivot, Key* low, Key* h
 
 template <class Key>
 const KeyKernels<Key>* key_kernels() {
-  static constexpr KeyKernels<Key> kTable{encode<Key>, decode<Key>, bounds<Key>, offsets<Key>,
-                                          hash<Key>,   differ<Key>, find<Key>,   split<Key>};
+  static constexpr KeyKernels<Key> kTable{
+      encode<Key>,  decode<Key>, bounds<Key>, neighbours<Key>, add_above<Key>,
+      offsets<Key>, hash<Key>,   differ<Key>, find<Key>,       split<Key>};
   return &kTable;
 }
 

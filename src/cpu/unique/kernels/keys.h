@@ -33,6 +33,12 @@ struct KeyKernels {
   // `size` is at least 1.
   Bounds<Key> (*bounds)(const Key* keys, std::size_t size);
 
+  // The largest key up to `key`, and the smallest above it. Both must exist.
+  Bounds<Key> (*neighbours)(const Key* keys, std::size_t size, Key key);
+
+  // Adds `amount`, which may wrap around, to each key above `threshold`.
+  void (*add_above)(Key* keys, std::size_t size, Key threshold, Key amount);
+
   // Writes the low 32 bits of (key - base) >> shift, and returns the largest key - base.
   Key (*offsets)(const Key* keys, std::size_t size, Key base, int shift, std::uint32_t* offsets);
 

@@ -17,6 +17,7 @@ Steps count_steps(const Key* keys, std::size_t size) {
   const hn::ScalableTag<Key> d;
   Steps steps;
   for_each_vector(d, size - 1, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    at.read_ahead(keys);
     const auto before = at.load(d, keys);
     const auto after = at.load(d, keys + 1);
     steps.up += hn::CountTrue(d, hn::Gt(after, before));
@@ -43,6 +44,7 @@ std::size_t find_runs(const Key* keys, std::size_t size, Key* heads, std::uint32
   heads[0] = keys[0];
   std::size_t runs = 1;
   for_each_vector(d, size - 1, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    at.read_ahead(keys);
     const auto after = at.load(d, keys + 1);
     const auto changes = hn::Ne(after, at.load(d, keys));
     if (starts != nullptr) append_positions(d, at.offset + 1, changes, starts + runs);

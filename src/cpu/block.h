@@ -1,4 +1,4 @@
-// The unit in which keys flow from the input to the schedules.
+// The unit in which elements flow from an input to the kernels.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace tallymark::cpu {
 
-// Keys in a block. A block and the few arrays made from it stay in a 32 KB L1 cache.
+// Elements in a block. A block and the few arrays made from it stay in a 32 KB L1 cache.
 inline constexpr std::size_t kBlockSize = 512;
 
 // Kernels that pack their output may write this many elements past its end. Their comments call

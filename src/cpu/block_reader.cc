@@ -1,0 +1,79 @@
+#include "cpu/block_reader.h"
+
+#include <cstdlib>
+
+#include "cpu/gather.h"
+
+namespace tallymark::cpu {
+namespace {
+
+// A core has about 16 cache misses in flight. Reading only that many lines at a time lets the next
+// ones load behind the work on the block: 25% faster for unique's hash table than 4 KB at a time.
+constexpr std::size_t kBytesPerBlock = 1024;
+// Shorter blocks lose that gain to their overhead.
+constexpr std::size_t kMinBlockLength = 64;
+
+// Half of a small L2 cache, where two rows fit that; otherwise what the scratch limit allows.
+constexpr std::size_t kTileBytes = std::size_t{512} << 10;
+constexpr std::size_t kMaxTileBytes = std::size_t{2} << 20;
+
+std::size_t distance(Axis axis) { return static_cast<std::size_t>(std::abs(axis.stride)); }
+
+}  // namespace
+
+BlockReader::BlockReader(const Layout& layout, std::size_t begin, std::size_t end)
+    : layout_(layout),
+      position_(begin),
+      end_(end),
+      length_(std::clamp(kBytesPerBlock / std::max(distance(layout.inner), layout.format.width),
+                         kMinBlockLength, kBlockSize)) {
+  if (distance(layout.inner) >= kCacheLine) plan_tiles();
+}
+
+void BlockReader::plan_tiles() {
+  row_length_ = layout_.inner.size;
+  for (const Axis axis : layout_.outer) {
+    if (distance(axis) <= kCacheLine / 2) {
+      tile_axis_ = axis;
+      break;
+    }
+    row_length_ *= axis.size;
+  }
+  // The lines of a short row are still in the L1 cache for the next.
+  if (tile_axis_.size == 0 || row_length_ <= 8) return;
+
+  // An odd number of lines keeps the rows in different cache sets.
+  row_bytes_ = ((row_length_ * layout_.format.width / kCacheLine + 1) | 1) * kCacheLine;
+  const std::size_t rows_per_line =
+      kCacheLine / std::max(distance(tile_axis_), layout_.format.width);
+  const std::size_t rows =
+      std::min({std::max(rows_per_line, std::min(kTileBytes / row_bytes_, 4 * rows_per_line)),
+                kMaxTileBytes / row_bytes_, (end_ - position_) / row_length_});
+  if (rows < 2) return;
+  tile_rows_ = rows;
+  length_ = kBlockSize;
+}
+
+Elements BlockReader::gather_next(std::size_t size) {
+  if (tile_rows_ == 0 || size == 0) {
+    auto* block = reinterpret_cast<std::byte*>(gathered_.data());
+    gather(layout_, position_, size, block);
+    return {block, size, position_};
+  }
+  const std::size_t row = position_ / row_length_;
+  const std::size_t column = position_ % row_length_;
+  if (row >= end_row_) load_tile();
+  return {tile_.data() + (row - first_row_) * row_bytes_ + column * layout_.format.width,
+          std::min(size, row_length_ - column), position_};
+}
+
+void BlockReader::load_tile() {
+  first_row_ = position_ / row_length_;
+  const std::size_t rows = std::min(tile_rows_, tile_axis_.size - first_row_ % tile_axis_.size);
+  end_row_ = std::min(first_row_ + rows, (end_ - 1) / row_length_ + 1);
+  gather_columns(layout_, first_row_ * row_length_, row_length_,
+                 {end_row_ - first_row_, tile_axis_.stride}, tile_.reserve(tile_rows_ * row_bytes_),
+                 row_bytes_);
+}
+
+}  // namespace tallymark::cpu

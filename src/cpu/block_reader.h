@@ -1,0 +1,59 @@
+// Any layout as a stream of plain blocks, with no copy of the whole.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/layout.h"
+#include "cpu/block.h"
+#include "cpu/memory.h"
+
+namespace tallymark::cpu {
+
+// Packed elements, aligned to their type and in native byte order.
+struct Elements {
+  const std::byte* data;
+  std::size_t size;
+  std::size_t position;
+};
+
+// Reads the positions [begin, end) in order, for one thread.
+class BlockReader {
+ public:
+  BlockReader(const Layout& layout, std::size_t begin, std::size_t end);
+
+  // At most kBlockSize elements, valid until the next call; none at the end.
+  Elements next() {
+    const std::size_t size = std::min(length_, end_ - position_);
+    const Elements block =
+        plain_ ? Elements{layout_.data + position_ * layout_.format.width, size, position_}
+               : gather_next(size);
+    position_ += block.size;
+    return block;
+  }
+
+ private:
+  void plan_tiles();
+  Elements gather_next(std::size_t size);
+  void load_tile();
+
+  const Layout& layout_;
+  std::size_t position_;
+  std::size_t end_;
+  bool plain_ = layout_.is_plain();
+  std::size_t length_;
+  Block<std::uint64_t> gathered_;
+
+  // In a transposed array, neighbours in memory lie a whole row of positions apart. A tile holds
+  // several such rows, so that each cache line is fetched once.
+  Axis tile_axis_{};
+  std::size_t row_length_ = 0;
+  std::size_t row_bytes_ = 0;
+  std::size_t tile_rows_ = 0;  // Zero without tiles.
+  std::size_t first_row_ = 0;
+  std::size_t end_row_ = 0;
+  Scratch<std::byte> tile_;
+};
+
+}  // namespace tallymark::cpu
