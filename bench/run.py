@@ -29,7 +29,8 @@ def check(x: Array, form: str) -> None:
     """Compare our answer with NumPy's, which is slow for 16-bit floats and for values alone."""
     index, inverse, counts = FORMS[form]
     reference = x.astype(np.float32) if x.dtype.name.endswith("float16") else x
-    expected: Any = np.unique(reference, index, inverse, counts or not inverse)
+    numpy_unique: Any = np.unique
+    expected = numpy_unique(reference, index, inverse, counts or not inverse)
     found = tallymark.unique(x, index, inverse, counts)
     for ours, theirs in zip([found] if form == "values" else found, expected, strict=False):
         np.testing.assert_array_equal(ours.astype(theirs.dtype), theirs)

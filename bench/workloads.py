@@ -22,7 +22,7 @@ def draw(rng: Generator, population: Array, n: int) -> Array:
 
 def zipf_ranks(rng: Generator, n: int, population: int, exponent: float = 1.1) -> Array:
     cumulative = np.cumsum(np.arange(1, population + 1) ** -exponent)
-    return np.searchsorted(cumulative, rng.random(n) * cumulative[-1])
+    return np.asarray(np.searchsorted(cumulative, rng.random(n) * cumulative[-1]))
 
 
 def zipf_ids(rng: Generator, n: int) -> Array:

@@ -39,7 +39,7 @@ class Buffer {
   template <class Other>
   explicit Buffer(Buffer<Other>&& other) noexcept
       : size_(other.size() * sizeof(Other) / sizeof(T)),
-        data_(static_cast<T*>(static_cast<void*>(other.release()))) {}
+        data_(reinterpret_cast<T*>(other.release())) {}
 
   // Keeps the elements that fit; new ones are uninitialised.
   void resize(std::size_t size) {

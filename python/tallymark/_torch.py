@@ -15,7 +15,7 @@ _SUPPORTED = frozenset(
 
 
 def to_numpy(function: str, x: torch.Tensor) -> tuple[NDArray[Any], bool]:
-    """Return a view of `x`, and whether its int16 elements stand for bfloat16, which NumPy lacks."""
+    """Return a view of `x`, and whether it holds bfloat16, which NumPy lacks, as int16."""
     if x.dtype not in _SUPPORTED:
         raise TypeError(f"{function}: x has the unsupported type {x.dtype}")
     if x.is_nested or x.layout != torch.strided:

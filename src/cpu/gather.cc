@@ -43,9 +43,9 @@ void copy_row(const std::byte* from, std::ptrdiff_t stride, std::size_t count, s
     std::memcpy(to, from, count * sizeof(Bits));
     return;
   }
-  for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(count); ++i) {
-    __builtin_prefetch(from + (i + kPrefetchElements) * stride, 0, 2);
-    copy_element<Bits, kSwap>(from + i * stride, to + i * sizeof(Bits));
+  for (std::size_t i = 0; i < count; ++i, from += stride) {
+    __builtin_prefetch(from + kPrefetchElements * stride, 0, 2);
+    copy_element<Bits, kSwap>(from, to + i * sizeof(Bits));
   }
 }
 

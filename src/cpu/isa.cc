@@ -20,16 +20,11 @@ struct Isa {
 };
 
 // The targets that CMakeLists.txt leaves enabled, best first.
-constexpr std::array kIsas{
 #if HWY_ARCH_X86
-    Isa{"avx512_vbmi2", HWY_AVX3_DL},
-    Isa{"avx512", HWY_AVX3},
-    Isa{"avx2", HWY_AVX2},
-    Isa{"sse4", HWY_SSE4},
-    Isa{"sse2", HWY_SSE2},
-};
+constexpr std::array kIsas{Isa{"avx512_vbmi2", HWY_AVX3_DL}, Isa{"avx512", HWY_AVX3},
+                           Isa{"avx2", HWY_AVX2}, Isa{"sse4", HWY_SSE4}, Isa{"sse2", HWY_SSE2}};
 #else
-    constexpr std::array kIsas{Isa{"neon", HWY_NEON_WITHOUT_AES}};
+constexpr std::array kIsas{Isa{"neon", HWY_NEON_WITHOUT_AES}};
 #endif
 
 std::atomic<bool> setting_applied = false;

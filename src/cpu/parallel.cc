@@ -82,7 +82,7 @@ class Pool {
     if (!caller) return job.work(0);
     grow_to(helpers);
     {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       job_ = &job;
       caller_core_ = current_core();
       seats_ = helpers;

@@ -13,6 +13,7 @@
 #include <hwy/highway.h>
 
 // Defines Kernels<Key>::get() for both key types, from the per-target function `table<Key>()`.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are templates.
 #define TALLYMARK_DISPATCH(Kernels, table)            \
   template <class Key>                                \
   const Kernels<Key>& Kernels<Key>::get() {           \
@@ -21,6 +22,7 @@
   }                                                   \
   template struct Kernels<std::uint32_t>;             \
   template struct Kernels<std::uint64_t>
+// NOLINTEND(bugprone-macro-parentheses)
 
 // For lambdas in kernels: compiled for the current target, and inlined.
 #define TALLYMARK_SIMD_LAMBDA HWY_ATTR __attribute__((always_inline))

@@ -26,8 +26,7 @@ std::optional<int> parse_thread_count(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);
   int count = 0;
-  const char* end = text.data() + text.size();
-  const bool whole = std::from_chars(text.data(), end, count).ptr == end;
+  const bool whole = std::from_chars(text.begin(), text.end(), count).ptr == text.end();
   return whole && count >= 1 && count <= kMaxThreads ? std::optional(count) : std::nullopt;
 }
 

@@ -3,9 +3,16 @@
 #include <cstring>
 #include <sstream>
 
+#include <gtest/gtest.h>
+
 #include "core/element_format.h"
 
 namespace tallymark::test {
+
+std::uint64_t seed() {
+  if (!GTEST_FLAG_GET(shuffle)) return 0;
+  return static_cast<std::uint64_t>(testing::UnitTest::GetInstance()->random_seed());
+}
 
 std::size_t Input::width() const { return format_of("test", dtype).width; }
 

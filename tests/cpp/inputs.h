@@ -14,6 +14,9 @@ namespace tallymark::test {
 
 using Random = std::mt19937_64;
 
+// Fixed, unless --gtest_shuffle asks for fresh inputs.
+std::uint64_t seed();
+
 struct Input {
   DType dtype;
   std::vector<std::uint64_t> bits;  // Each element's, zero-extended.

@@ -72,7 +72,7 @@ TEST(Plan, PositionsWidenPast32Bits) {
 }
 
 TEST(Plan, WhateverItChoosesIsRight) {
-  Random random(GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() + 0U : 4);
+  Random random(seed());
   for (std::size_t kind = 0; kind < kDTypes * kPatterns; ++kind) {
     const std::size_t size = 2000 + random() % (kind % 5 == 0 ? 300000 : 30000);
     const Input input = make_input(static_cast<DType>(kind % kDTypes),

@@ -35,7 +35,7 @@ void sort_input(Input& input, cpu::Direction direction) {
   std::vector<std::uint64_t> sorted;
   for (const std::size_t position : ascending_order(input)) sorted.push_back(input.bits[position]);
   if (direction == cpu::Direction::kDescending) std::ranges::reverse(sorted);
-  input.bits = sorted;
+  input.bits = std::move(sorted);
 }
 
 class Schedules : public testing::TestWithParam<std::string> {
@@ -79,10 +79,8 @@ class Schedules : public testing::TestWithParam<std::string> {
     }
   }
 
-  // Each instruction set gets other inputs; --gtest_shuffle draws fresh ones.
-  Random random_{
-      std::hash<std::string>()(GetParam()) +
-      (GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() + 0U : 0)};
+  // Each instruction set gets other inputs.
+  Random random_{std::hash<std::string>()(GetParam()) + seed()};
 };
 
 TEST_P(Schedules, Sorted) {

@@ -112,9 +112,9 @@ class PartitionSchedule {
   void solve(std::size_t turn, std::size_t range, RangeSolver<Key>& solver) {
     const std::span range_keys(keys() + partitioner_.first_slot(range), partitioner_.slots(range));
     if (const std::optional<Key> key = splitters_.sole_key(range)) {
-      const std::size_t first = 0;
+      static constexpr std::size_t kFirst = 0;
       const std::size_t count = partitioner_.count(range);
-      commit<std::size_t>(turn, range, {{&*key, 1}, &first, nullptr, &count});
+      commit<std::size_t>(turn, range, {{&*key, 1}, &kFirst, nullptr, &count});
     } else if (range_keys.size() <= kMaxRangeSize) {
       commit(turn, range, solver.solve(range_keys));
     } else {
@@ -145,6 +145,7 @@ class PartitionSchedule {
     if (task_.wanted.index) {
       std::int64_t* index = &result_.index[first_rank];
       for (std::size_t i = 0; i < distinct; ++i) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it loses track of the span's size.
         index[i] = static_cast<std::int64_t>(by_slot[solution.index[i]]);
       }
     }

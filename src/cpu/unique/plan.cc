@@ -46,7 +46,7 @@ constexpr std::size_t kMaxHashKeys = std::size_t{1} << 18;
 constexpr std::size_t kHashBytesPerKey = 128;
 
 std::size_t threads_for(const Problem& problem, std::size_t keys_per_thread) {
-  return std::clamp<std::size_t>(problem.size / keys_per_thread, 1, problem.threads);
+  return std::max<std::size_t>(std::min(problem.size / keys_per_thread, problem.threads), 1);
 }
 
 std::size_t scratch_budget(const Problem& problem, std::size_t threads) {

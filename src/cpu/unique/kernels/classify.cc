@@ -75,10 +75,12 @@ void classify(const Key* keys, std::size_t size, const SplitterTree<Key>& tree,
         nodes[i] = 2 * nodes[i] + (keys[done + i] > splitters[nodes[i]]);
       }
     }
-    for (const std::size_t node : nodes) ranges[done++] = static_cast<std::uint8_t>(node - leaves);
+    for (std::size_t i = 0; i < group_size; ++i) {
+      ranges[done + i] = static_cast<std::uint8_t>(nodes[i] - leaves);
+    }
   };
-  while (done + 8 <= size) classify_group(std::integral_constant<std::size_t, 8>());
-  while (done < size) classify_group(std::integral_constant<std::size_t, 1>());
+  for (; done + 8 <= size; done += 8) classify_group(std::integral_constant<std::size_t, 8>());
+  for (; done < size; ++done) classify_group(std::integral_constant<std::size_t, 1>());
 }
 
 void count(const std::uint8_t* ranges, std::size_t size, std::size_t range_count,
