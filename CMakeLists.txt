@@ -23,8 +23,22 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${TALLYMARK_TES
 
 # The library's objects, which the tests and the Python module link directly.
 add_library(tallymark_objects OBJECT
+  src/core/bincount.cc
   src/core/dlpack.cc
   src/core/layout.cc
+  src/cpu/bincount/arithmetic.cc
+  src/cpu/bincount/bincount.cc
+  src/cpu/bincount/direct.cc
+  src/cpu/bincount/kernels/bins.cc
+  src/cpu/bincount/kernels/sums.cc
+  src/cpu/bincount/plan.cc
+  src/cpu/bincount/private.cc
+  src/cpu/bincount/result.cc
+  src/cpu/bincount/solve.cc
+  src/cpu/bincount/source.cc
+  src/cpu/bincount/table.cc
+  src/cpu/bincount/totals.cc
+  src/cpu/bincount/windowed.cc
   src/cpu/block_reader.cc
   src/cpu/gather.cc
   src/cpu/isa.cc
@@ -47,6 +61,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/unique/splitters.cc
   src/cpu/unique/table.cc
   src/cpu/unique/unique.cc
+  src/ops/bincount.cc
   src/ops/runtime.cc
   src/ops/unique.cc
 )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include <hwy/base.h>
@@ -37,14 +38,47 @@ double time_sort(const void* data, std::int64_t size, bool vectorised, int calls
   });
 }
 
+template <class Value, class Weight>
+double time_loop(const void* x, const void* weights, std::int64_t size, std::int64_t bins,
+                 int calls) {
+  const auto* values = static_cast<const Value*>(x);
+  return seconds_for(calls, [&] {
+    std::vector<std::conditional_t<std::is_void_v<Weight>, std::int64_t, double>> totals(
+        static_cast<std::size_t>(bins));
+    for (std::int64_t i = 0; i < size; ++i) {
+      auto& total = totals[static_cast<std::size_t>(values[i])];
+      if constexpr (std::is_void_v<Weight>) {
+        ++total;
+      } else {
+        total += static_cast<const Weight*>(weights)[i];
+      }
+    }
+    return totals.back();
+  });
+}
+
+template <class Value>
+double time_loop(const void* x, const void* weights, int weight_dtype, std::int64_t size,
+                 std::int64_t bins, int calls) {
+  if (weights == nullptr) return time_loop<Value, void>(x, weights, size, bins, calls);
+  return static_cast<tallymark::DType>(weight_dtype) == tallymark::DType::kFloat32
+             ? time_loop<Value, float>(x, weights, size, bins, calls)
+             : time_loop<Value, double>(x, weights, size, bins, calls);
+}
+
+tallymark::ArrayView view_from(const void* data, int dtype, int rank, const std::int64_t* shape,
+                               const std::int64_t* strides) {
+  return {
+      data, static_cast<tallymark::DType>(dtype), {shape, shape + rank}, {strides, strides + rank}};
+}
+
 }  // namespace
 
 extern "C" TALLYMARK_EXPORT double time_unique(const void* data, int dtype, int rank,
                                                const std::int64_t* shape,
                                                const std::int64_t* strides, bool index,
                                                bool inverse, bool counts, int calls) {
-  const tallymark::ArrayView x{
-      data, static_cast<tallymark::DType>(dtype), {shape, shape + rank}, {strides, strides + rank}};
+  const tallymark::ArrayView x = view_from(data, dtype, rank, shape, strides);
   return seconds_for(calls,
                      [&] { return tallymark::unique(x, {index, inverse, counts}).values.size(); });
 }
@@ -67,4 +101,30 @@ extern "C" TALLYMARK_EXPORT double time_sort_unique(const void* data, int dtype,
     default:
       return time_sort<std::uint64_t>(data, size, vectorised, calls);
   }
+}
+
+// The weights, if any, are contiguous. A matrix is counted by rows.
+extern "C" TALLYMARK_EXPORT double time_bincount(const void* data, int dtype, int rank,
+                                                 const std::int64_t* shape,
+                                                 const std::int64_t* strides,
+                                                 const void* weight_data, int weight_dtype,
+                                                 std::int64_t bins, bool exact, int calls) {
+  const tallymark::ArrayView x = view_from(data, dtype, rank, shape, strides);
+  const tallymark::ArrayView weights{weight_data, static_cast<tallymark::DType>(weight_dtype),
+                                     x.shape};
+  const auto options = rank == 1
+                           ? tallymark::BincountOptions{.minlength = bins, .exact = exact}
+                           : tallymark::BincountOptions{.length = bins, .axis = 1, .exact = exact};
+  return seconds_for(calls, [&] {
+    return tallymark::bincount(x, weight_data == nullptr ? nullptr : &weights, options).data.size();
+  });
+}
+
+// A plain loop, with no checks, over contiguous uint8, int32 or int64 values.
+extern "C" TALLYMARK_EXPORT double time_counting_loop(const void* x, int width, const void* weights,
+                                                      int weight_dtype, std::int64_t size,
+                                                      std::int64_t bins, int calls) {
+  if (width == 1) return time_loop<std::uint8_t>(x, weights, weight_dtype, size, bins, calls);
+  if (width == 4) return time_loop<std::int32_t>(x, weights, weight_dtype, size, bins, calls);
+  return time_loop<std::int64_t>(x, weights, weight_dtype, size, bins, calls);
 }

@@ -1,6 +1,6 @@
 """The benchmark's results, as Markdown tables and a chart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
@@ -51,6 +51,8 @@ def _time(seconds: float | None) -> str:
 
 
 def details(results: Sequence[Measurement]) -> str:
+    cpp_peers = list(dict.fromkeys(peer for m in results for peer in m.cpp_peers))
+
     def comparison(m: Measurement) -> list[str]:
         if not m.peers:
             return [""] * 3
@@ -60,33 +62,39 @@ def details(results: Sequence[Measurement]) -> str:
     return _table(
         [
             *("row", "ours", "1 thread", "fastest peer", "ratio", "1 thread", "peak MB"),
-            *("C++", "VQSort", "std::sort"),
+            *("C++", *cpp_peers),
         ],
         (
             [
                 *(m.name, _time(m.ours), _time(m.one_thread), *comparison(m)),
                 *(f"{m.peak_bytes / 1e6:.1f}", _time(m.cpp)),
-                *(_time(m.cpp_peers.get(peer)) for peer in ("VQSort", "std::sort")),
+                *(_time(m.cpp_peers.get(peer)) for peer in cpp_peers),
             ]
             for m in results
         ),
     )
 
 
-def summary(results: Sequence[Measurement]) -> str:
-    compared = [m for m in results if m.peers]
-    large = [m for m in compared if m.size >= LARGE]
-    families = [
-        ("from 1 million: values, counts", [m for m in large if m.form in ("values", "counts")], 0),
-        ("from 1 million: inverse, all", [m for m in large if m.form in ("inverse", "all")], 0),
-        ("from 1 million, on one thread", large, 1),
-        ("below 1 million", [m for m in compared if m.size < LARGE], 0),
-    ]
+@dataclass
+class Family:
+    """Rows that are summed up together."""
+
+    title: str
+    forms: Collection[str]
+    large: bool = True
+    one_thread: bool = False
+
+    def includes(self, m: Measurement) -> bool:
+        return m.form in self.forms and (m.size >= LARGE) == self.large
+
+
+def summary(results: Sequence[Measurement], families: Iterable[Family]) -> str:
     rows = []
-    for family, members, one_thread in families:
-        if ratios := sorted((m.ratio(bool(one_thread)), m.name) for m in members):
+    for family in families:
+        members = filter(family.includes, results)
+        if ratios := sorted((m.ratio(family.one_thread), m.name) for m in members):
             mean = geometric_mean(ratio for ratio, _ in ratios)
-            rows.append([family, f"{mean:.1f}x", f"{ratios[0][0]:.1f}x ({ratios[0][1]})"])
+            rows.append([family.title, f"{mean:.1f}x", f"{ratios[0][0]:.1f}x ({ratios[0][1]})"])
     return _table(["elements and form", "geometric mean", "worst row"], rows)
 
 
@@ -98,7 +106,7 @@ def draw_chart(results: Sequence[Measurement], path: Path) -> None:
     figure = Figure(figsize=(1.5 + 2.4 * len(sizes), 1.8 + 0.25 * len(rows)), layout="constrained")
     panels = figure.subplots(1, len(sizes), sharex=True, sharey=True, squeeze=False)[0]
     for panel, size in zip(panels, sizes, strict=True):
-        for form, marker in zip(dict.fromkeys(m.form for m in results), "os^D", strict=False):
+        for form, marker in zip(dict.fromkeys(m.form for m in results), "os^Dv", strict=False):
             shown = [m for m in results if (m.size, m.form) == (size, form)]
             places = [rows.index(m.row) for m in shown]
             panel.plot([m.ratio() for m in shown], places, marker, label=form, alpha=0.8, ms=5)
@@ -111,6 +119,6 @@ def draw_chart(results: Sequence[Measurement], path: Path) -> None:
         panel.set_title(f"{size:,} elements", fontsize=10)
     panels[0].set_yticks(range(len(rows)), rows)
     panels[0].invert_yaxis()
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    figure.suptitle("unique: speed over the fastest peer (dashed: 2x)")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.suptitle(f"{path.stem}: speed over the fastest peer (dashed: 2x)")
     figure.savefig(path, dpi=100)

@@ -6,7 +6,12 @@ get_directory_property(warnings COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 find_package(nanobind REQUIRED CONFIG)
 
-nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS binding/module.cc binding/numpy_array.cc)
+nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
+  binding/bincount.cc
+  binding/module.cc
+  binding/numpy_array.cc
+  binding/unique.cc
+)
 target_compile_options(_core PRIVATE ${warnings})
 target_link_libraries(_core PRIVATE tallymark_objects Python::NumPy)
 

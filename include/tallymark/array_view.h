@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <vector>
 
 #include "tallymark/dtype.h"
@@ -11,13 +12,29 @@
 namespace tallymark {
 
 // Describes memory that the caller owns. `data` need not be aligned.
-struct ArrayView {
-  const void* data = nullptr;  // The element whose indices are all zero.
+template <class Void>
+struct BasicArrayView {
+  Void* data = nullptr;  // The element whose indices are all zero.
   DType dtype = DType::kUInt8;
   std::vector<std::int64_t> shape{};    // Empty for a scalar.
   std::vector<std::int64_t> strides{};  // In bytes, of any sign. Empty for C order.
   bool byte_swapped = false;            // Whether the byte order is not this machine's.
 };
+
+using ArrayView = BasicArrayView<const void>;
+using MutableArrayView = BasicArrayView<void>;
+
+// A span, vector or array of one of the element types.
+template <class Range>
+concept ElementRange =
+    std::ranges::contiguous_range<Range> && Element<std::ranges::range_value_t<Range>>;
+
+template <ElementRange Range>
+ArrayView view_of(const Range& x) {
+  return {.data = std::ranges::data(x),
+          .dtype = dtype_of<std::ranges::range_value_t<Range>>(),
+          .shape = {std::ranges::ssize(x)}};
+}
 
 namespace detail {
 

@@ -41,6 +41,14 @@ class Buffer {
       : size_(other.size() * sizeof(Other) / sizeof(T)),
         data_(reinterpret_cast<T*>(other.release())) {}
 
+  // Takes over `size` elements that came from std::malloc or std::calloc.
+  static Buffer adopt(T* data, std::size_t size) noexcept {
+    Buffer buffer;
+    buffer.data_.reset(data);
+    buffer.size_ = size;
+    return buffer;
+  }
+
   // Keeps the elements that fit; new ones are uninitialised.
   void resize(std::size_t size) {
     if (size == size_) return;

@@ -1,8 +1,11 @@
 // The whole public interface.
 #pragma once
 
+#include "tallymark/array.h"
 #include "tallymark/array_view.h"
+#include "tallymark/bincount.h"
 #include "tallymark/buffer.h"
 #include "tallymark/dtype.h"
+#include "tallymark/errors.h"
 #include "tallymark/runtime.h"
 #include "tallymark/unique.h"

@@ -43,11 +43,9 @@ struct UniqueResult {
 TALLYMARK_EXPORT UniqueResult<std::byte> unique(const ArrayView& x, UniqueOptions options = {});
 
 // For a span, vector or array:  auto result = tallymark::unique(ids, {.counts = true});
-template <std::ranges::contiguous_range Range, Element T = std::ranges::range_value_t<Range>>
+template <ElementRange Range, class T = std::ranges::range_value_t<Range>>
 UniqueResult<T> unique(const Range& x, UniqueOptions options = {}) {
-  const ArrayView view{
-      .data = std::ranges::data(x), .dtype = dtype_of<T>(), .shape = {std::ranges::ssize(x)}};
-  UniqueResult<std::byte> result = unique(view, options);
+  UniqueResult<std::byte> result = unique(view_of(x), options);
   return {Buffer<T>(std::move(result.values)), std::move(result.index), std::move(result.inverse),
           std::move(result.counts)};
 }

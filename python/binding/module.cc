@@ -3,11 +3,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <array>
-#include <functional>
-#include <new>
-#include <numeric>
+#include <exception>
 
+#include "calls.h"
 #include "numpy_array.h"
 #include "tallymark/tallymark.h"
 
@@ -16,35 +14,15 @@ namespace {
 
 namespace nb = nanobind;
 
-// Runs an operator without the GIL, and names it if memory runs out.
-template <class Operator>
-auto call(const char* function, const ArrayView& x, const Operator& run) {
+void translate_errors(const std::exception_ptr& error, void*) {
   try {
-    const nb::gil_scoped_release release;
-    return run();
-  } catch (const std::bad_alloc&) {
-    const long long size = std::reduce(x.shape.begin(), x.shape.end(), 1LL, std::multiplies());
-    PyErr_Format(PyExc_MemoryError, "%s: not enough memory for x of %lld elements", function, size);
-    throw nb::python_error();
+    std::rethrow_exception(error);
+  } catch (const TypeError& type_error) {
+    PyErr_SetString(PyExc_TypeError, type_error.what());
+  } catch (const AxisError& axis_error) {
+    PyErr_SetString(nb::module_::import_("numpy.exceptions").attr("AxisError").ptr(),
+                    axis_error.what());
   }
-}
-
-// Returns the values alone, or a tuple of them and the wanted outputs.
-nb::object unique_of(const char* function, nb::handle array, bool as_bfloat16, bool index,
-                     bool inverse, bool counts, bool equal_nan) {
-  const ArrayView x =
-      view_of(function, array, as_bfloat16 ? std::optional(DType::kBFloat16) : std::nullopt);
-  UniqueResult<std::byte> result =
-      call(function, x, [&] { return unique(x, {index, inverse, counts, equal_nan}); });
-
-  nb::object values = to_array(std::move(result.values), array);
-  if (!index && !inverse && !counts) return values;
-  nb::list outputs;
-  outputs.append(values);
-  if (index) outputs.append(to_array(std::move(result.index)));
-  if (inverse) outputs.append(to_array(std::move(result.inverse), x.shape));
-  if (counts) outputs.append(to_array(std::move(result.counts)));
-  return nb::tuple(outputs);
 }
 
 nb::dict info_as_dict() {
@@ -63,9 +41,11 @@ nb::dict info_as_dict() {
 NB_MODULE(_core, module) {
   using namespace tallymark;
   python::import_numpy();
+  nanobind::register_exception_translator(python::translate_errors);
   module.attr("VERSION") = TALLYMARK_VERSION;
   module.attr("MAX_THREADS") = kMaxThreads;
-  module.def("unique", python::unique_of);
+  python::bind_unique(module);
+  python::bind_bincount(module);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
   module.def("info", python::info_as_dict);

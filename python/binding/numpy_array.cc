@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "core/errors.h"
+
 namespace tallymark::python {
 namespace {
 
@@ -13,20 +15,35 @@ namespace nb = nanobind;
 
 PyArrayObject* as_array(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
 
-std::optional<DType> dtype_of(PyArrayObject* array) {
-  const int type = PyArray_TYPE(array);
+DType checked_dtype(const char* function, const char* argument, PyArray_Descr* descr) {
+  const int type = descr->type_num;
   if (PyTypeNum_ISINTEGER(type)) {
-    return integer_dtype(static_cast<std::size_t>(PyArray_ITEMSIZE(array)),
+    return integer_dtype(static_cast<std::size_t>(PyDataType_ELSIZE(descr)),
                          PyTypeNum_ISSIGNED(type));
   }
   if (type == NPY_BOOL) return DType::kBool;
   if (type == NPY_HALF) return DType::kFloat16;
   if (type == NPY_FLOAT) return DType::kFloat32;
   if (type == NPY_DOUBLE) return DType::kFloat64;
-  if (std::string_view(PyArray_DESCR(array)->typeobj->tp_name) == "ml_dtypes.bfloat16") {
-    return DType::kBFloat16;
+  if (std::string_view(descr->typeobj->tp_name) == "ml_dtypes.bfloat16") return DType::kBFloat16;
+  nb::raise_type_error("%s: %s has the unsupported type %s (%s)", function, argument,
+                       nb::str(nb::handle(reinterpret_cast<PyObject*>(descr))).c_str(),
+                       descr->typeobj->tp_name);
+}
+
+template <class Void>
+BasicArrayView<Void> basic_view_of(const char* function, const char* argument, nb::handle array) {
+  if (!PyArray_Check(array.ptr()))
+    nb::raise_type_error("%s: %s is not an array", function, argument);
+  PyArrayObject* x = as_array(array);
+  BasicArrayView<Void> view{.data = PyArray_DATA(x),
+                            .dtype = checked_dtype(function, argument, PyArray_DESCR(x)),
+                            .shape = {PyArray_DIMS(x), PyArray_DIMS(x) + PyArray_NDIM(x)},
+                            .byte_swapped = PyArray_ISBYTESWAPPED(x)};
+  if (!PyArray_IS_C_CONTIGUOUS(x)) {
+    view.strides = {PyArray_STRIDES(x), PyArray_STRIDES(x) + PyArray_NDIM(x)};
   }
-  return std::nullopt;
+  return view;
 }
 
 nb::object checked(PyObject* object) {
@@ -59,25 +76,31 @@ void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-ArrayView view_of(const char* function, nb::handle array, std::optional<DType> dtype) {
-  if (!PyArray_Check(array.ptr())) nb::raise_type_error("%s: x is not a NumPy array", function);
-  PyArrayObject* x = as_array(array);
-  if (!dtype) dtype = dtype_of(x);
-  if (!dtype) {
-    nb::raise_type_error(
-        "%s: x has the unsupported type %s (%s); it must be bool, an integer type, "
-        "float16, bfloat16, float32 or float64",
-        function, nb::str(nb::handle(reinterpret_cast<PyObject*>(PyArray_DESCR(x)))).c_str(),
-        PyArray_DESCR(x)->typeobj->tp_name);
-  }
-  ArrayView view{.data = PyArray_DATA(x),
-                 .dtype = *dtype,
-                 .shape = {PyArray_DIMS(x), PyArray_DIMS(x) + PyArray_NDIM(x)},
-                 .byte_swapped = PyArray_ISBYTESWAPPED(x)};
-  if (!PyArray_IS_C_CONTIGUOUS(x)) {
-    view.strides = {PyArray_STRIDES(x), PyArray_STRIDES(x) + PyArray_NDIM(x)};
-  }
+bool is_plain_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
+
+ArrayView view_of(const char* function, const char* argument, nb::handle array, bool as_bfloat16) {
+  ArrayView view = basic_view_of<const void>(function, argument, array);
+  if (as_bfloat16 && view.dtype == DType::kInt16) view.dtype = DType::kBFloat16;
   return view;
+}
+
+MutableArrayView mutable_view_of(const char* function, const char* argument, nb::handle array) {
+  MutableArrayView view = basic_view_of<void>(function, argument, array);
+  if (!PyArray_ISWRITEABLE(as_array(array))) refuse(function, argument, " is read-only");
+  return view;
+}
+
+DType dtype_of(const char* function, nb::handle dtype) {
+  if (!PyArray_DescrCheck(dtype.ptr())) nb::raise_type_error("%s: dtype is not a dtype", function);
+  return checked_dtype(function, "dtype", reinterpret_cast<PyArray_Descr*>(dtype.ptr()));
+}
+
+nb::object to_array(Array array) {
+  int type = NPY_INT64;
+  if (array.dtype == DType::kInt32) type = NPY_INT32;
+  if (array.dtype == DType::kFloat32) type = NPY_FLOAT32;
+  if (array.dtype == DType::kFloat64) type = NPY_FLOAT64;
+  return wrap(std::move(array.data), PyArray_DescrFromType(type), array.shape);
 }
 
 nb::object to_array(Buffer<std::byte> values, nb::handle like) {

@@ -6,9 +6,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 
+#include "tallymark/array.h"
 #include "tallymark/array_view.h"
 #include "tallymark/buffer.h"
 
@@ -16,13 +16,27 @@ namespace tallymark::python {
 
 void import_numpy();
 
-// Views an ndarray, or raises TypeError naming `function`. `dtype` overrides the array's own type
-// with one of the same size.
-ArrayView view_of(const char* function, nanobind::handle array, std::optional<DType> dtype);
+// Whether it is an ndarray, and not of a subclass.
+bool is_plain_array(nanobind::handle object);
+
+// Views an ndarray, or raises TypeError naming `function` and `argument`. NumPy has no bfloat16 of
+// its own, so a tensor of those comes as an int16 array that is marked `as_bfloat16`.
+ArrayView view_of(const char* function, const char* argument, nanobind::handle array,
+                  bool as_bfloat16);
+
+// The same, or ValueError if it is read-only.
+MutableArrayView mutable_view_of(const char* function, const char* argument,
+                                 nanobind::handle array);
+
+// For a numpy.dtype.
+DType dtype_of(const char* function, nanobind::handle dtype);
 
 // Arrays that own a buffer: 1-D with the type of `like` in native byte order, or int64.
 nanobind::object to_array(Buffer<std::byte> values, nanobind::handle like);
 nanobind::object to_array(Buffer<std::int64_t> integers, std::span<const std::int64_t> shape);
 nanobind::object to_array(Buffer<std::int64_t> integers);
+
+// For int32, int64, float32 and float64.
+nanobind::object to_array(Array array);
 
 }  // namespace tallymark::python

@@ -1,5 +1,6 @@
 """Fast and exact operators for NumPy arrays and torch tensors."""
 
+from ._bincount import bincount
 from ._core import VERSION as __version__  # noqa: N811
 from ._runtime import Info, get_num_threads, info, set_num_threads
 from ._unique import (
@@ -19,6 +20,7 @@ __all__ = [
     "UniqueCountsResult",
     "UniqueInverseResult",
     "__version__",
+    "bincount",
     "get_num_threads",
     "info",
     "set_num_threads",

@@ -1,8 +1,11 @@
-from typing import Any
+from typing import Any, SupportsIndex, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._runtime import Info
+
+_Function = TypeVar("_Function")
 
 VERSION: str
 MAX_THREADS: int
@@ -17,6 +20,20 @@ def unique(
     equal_nan: bool,
     /,
 ) -> Any: ...
+def bincount(
+    x: NDArray[Any],
+    weights: NDArray[Any] | None,
+    bfloat16_weights: bool,
+    minlength: SupportsIndex,
+    length: SupportsIndex | None,
+    out_of_range: str,
+    axis: SupportsIndex | None,
+    dtype: np.dtype[Any] | None,
+    exact: bool,
+    out: NDArray[Any] | None,
+    /,
+) -> Any: ...
+def bincount_front(function: _Function, doc: str, /) -> _Function: ...
 def set_num_threads(n: int, /) -> None: ...
 def get_num_threads() -> int: ...
 def info() -> Info: ...

@@ -1,43 +1,80 @@
 """torch tensors as NumPy arrays and back, sharing memory. Loaded only once a tensor is passed."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
-_SUPPORTED = frozenset(
-    getattr(torch, name)
+_TYPESTRINGS = {
+    getattr(torch, name): np.dtype(name).str
     for name in (
         *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-        *("float16", "bfloat16", "float32", "float64"),
+        *("float16", "float32", "float64"),
     )
-)
+} | {torch.bfloat16: np.dtype("int16").str}
 
 
-def to_numpy(function: str, x: torch.Tensor) -> tuple[NDArray[Any], bool]:
+class _Memory:
+    """Shows NumPy a tensor's memory. `Tensor.numpy` would bar it from ever being resized."""
+
+    def __init__(self, x: torch.Tensor) -> None:
+        self.owner = x
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (x.data_ptr(), False),
+            "typestr": _TYPESTRINGS[x.dtype],
+            "shape": x.shape,
+            "strides": None if x.is_contiguous() else tuple(s * x.itemsize for s in x.stride()),
+        }
+
+
+def to_numpy(function: str, name: str, x: torch.Tensor) -> tuple[NDArray[Any], bool]:
     """Return a view of `x`, and whether it holds bfloat16, which NumPy lacks, as int16."""
-    if x.dtype not in _SUPPORTED:
-        raise TypeError(f"{function}: x has the unsupported type {x.dtype}")
+    if x.dtype not in _TYPESTRINGS:
+        raise TypeError(f"{function}: {name} has the unsupported type {x.dtype}")
     if x.is_nested or x.layout != torch.strided:
         layout = "nested" if x.is_nested else x.layout
-        raise TypeError(f"{function}: x is a {layout} tensor; it must be dense")
+        raise TypeError(f"{function}: {name} is a {layout} tensor; it must be dense")
     if type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        raise TypeError(f"{function}: x has the unsupported type {type(x).__name__}")
+        raise TypeError(f"{function}: {name} has the unsupported type {type(x).__name__}")
     if not x.is_cpu:
-        raise TypeError(f"{function}: x is on the device {x.device}; it must be on the CPU")
-    if x.requires_grad:
-        if torch.is_grad_enabled():
-            raise ValueError(
-                f"{function}: x requires a gradient, which the result cannot carry; pass x.detach()"
-            )
-        x = x.detach()
-    if x.is_neg():
-        x = x.resolve_neg()
+        raise TypeError(f"{function}: {name} is on the device {x.device}; it must be on the CPU")
+    if x.requires_grad and torch.is_grad_enabled():
+        raise ValueError(
+            f"{function}: {name} requires a gradient, which the result cannot carry; "
+            f"pass {name}.detach()"
+        )
     as_bfloat16 = x.dtype == torch.bfloat16
-    return (x.view(torch.int16) if as_bfloat16 else x).numpy(), as_bfloat16
+    if x.numel() == 0:
+        return np.empty(x.shape, _TYPESTRINGS[x.dtype]), as_bfloat16
+    try:
+        if x.data_ptr() != 0:
+            return np.asarray(_Memory(x.resolve_neg() if x.is_neg() else x)), as_bfloat16
+    except RuntimeError:
+        pass
+    raise TypeError(f"{function}: {name} is a tensor with no memory of its own, as under vmap")
 
 
 def from_numpy(array: NDArray[Any], as_bfloat16: bool = False) -> torch.Tensor:
     """Undo `to_numpy`."""
     tensor = torch.from_numpy(array)
     return tensor.view(torch.bfloat16) if as_bfloat16 else tensor
+
+
+def write_through_numpy(function: str, out: torch.Tensor, write: Callable[[Any], object]) -> None:
+    """Have `write` overwrite a NumPy view of `out`, as one of torch's in-place calls would."""
+    array, as_bfloat16 = to_numpy(function, "out", out)
+    if as_bfloat16:
+        raise TypeError(f"{function}: out has the unsupported type {out.dtype}")
+    if any(step == 0 and size > 1 for step, size in zip(out.stride(), out.shape, strict=True)):
+        raise ValueError(f"{function}: out is expanded, so its elements share memory")
+    if out.is_inference() and not torch.is_inference_mode_enabled():
+        raise ValueError(f"{function}: out is an inference tensor, outside inference mode")
+    try:
+        write(array)
+    finally:
+        torch.autograd.graph.increment_version(out)
+    if out.is_neg():
+        out.copy_(from_numpy(array))  # The array is a resolved copy.

@@ -1,14 +1,11 @@
 """The distinct values of an array."""
 
-import sys
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from numpy import ndarray
 
 from . import _array_like, _core
-
-Array: TypeAlias = Any
-"""A NumPy array or a torch tensor, whichever the input was."""
+from ._array_like import Array
 
 
 class UniqueCountsResult(NamedTuple):
@@ -36,17 +33,16 @@ class UniqueAllResult(NamedTuple):
 
 def _run(function: str, x: Any, index: bool, inverse: bool, counts: bool, equal_nan: bool) -> Any:
     if type(x) is not ndarray:
-        torch = sys.modules.get("torch")
-        if torch is not None and isinstance(x, torch.Tensor):
+        if _array_like.is_tensor(x):
             return _run_on_tensor(function, x, index, inverse, counts, equal_nan)
-        x = _array_like.to_numpy(function, x)
+        x = _array_like.to_numpy(function, "x", x)
     return _core.unique(function, x, False, index, inverse, counts, equal_nan)
 
 
 def _run_on_tensor(function: str, x: Any, *options: bool) -> Any:
     from . import _torch
 
-    array, as_bfloat16 = _torch.to_numpy(function, x)
+    array, as_bfloat16 = _torch.to_numpy(function, "x", x)
     result = _core.unique(function, array, as_bfloat16, *options)
     if not isinstance(result, tuple):
         return _torch.from_numpy(result, as_bfloat16)

@@ -1,10 +1,13 @@
-// The one switch on DType. Kernels see only a width and a kind.
+// The one table of types. Kernels see only a width and a kind.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
-#include "core/errors.h"
+#include "core/exact_sum.h"
 #include "tallymark/dtype.h"
 
 namespace tallymark {
@@ -18,39 +21,45 @@ struct ElementFormat {
 
   constexpr std::uint64_t sign_bit() const { return std::uint64_t{1} << (8 * width - 1); }
   constexpr std::uint64_t all_bits() const { return sign_bit() | (sign_bit() - 1); }
+  constexpr exact::FloatFormat float_format() const {
+    const int fraction_bits = std::countr_zero(infinity);
+    return {fraction_bits, 8 * static_cast<exact::Count>(width) - 1 - fraction_bits};
+  }
   constexpr std::uint64_t max_key() const { return kind == Kind::kBool ? 1 : all_bits(); }
 };
 
-inline ElementFormat format_of(std::string_view function, DType dtype) {
-  switch (dtype) {
-    case DType::kBool:
-      return {Kind::kBool, 1};
-    case DType::kInt8:
-      return {Kind::kSigned, 1};
-    case DType::kInt16:
-      return {Kind::kSigned, 2};
-    case DType::kInt32:
-      return {Kind::kSigned, 4};
-    case DType::kInt64:
-      return {Kind::kSigned, 8};
-    case DType::kUInt8:
-      return {Kind::kUnsigned, 1};
-    case DType::kUInt16:
-      return {Kind::kUnsigned, 2};
-    case DType::kUInt32:
-      return {Kind::kUnsigned, 4};
-    case DType::kUInt64:
-      return {Kind::kUnsigned, 8};
-    case DType::kFloat16:
-      return {Kind::kFloat, 2, 0x7C00};
-    case DType::kBFloat16:
-      return {Kind::kFloat, 2, 0x7F80};
-    case DType::kFloat32:
-      return {Kind::kFloat, 4, 0x7F80'0000};
-    case DType::kFloat64:
-      return {Kind::kFloat, 8, 0x7FF0'0000'0000'0000};
-  }
-  refuse(function, "x has the unknown dtype ", static_cast<int>(dtype));
+struct DTypeFacts {
+  std::string_view name;
+  ElementFormat format;
+};
+
+// In the order of DType.
+inline constexpr std::array<DTypeFacts, 13> kDTypeFacts{{
+    {"bool", {Kind::kBool, 1}},
+    {"int8", {Kind::kSigned, 1}},
+    {"int16", {Kind::kSigned, 2}},
+    {"int32", {Kind::kSigned, 4}},
+    {"int64", {Kind::kSigned, 8}},
+    {"uint8", {Kind::kUnsigned, 1}},
+    {"uint16", {Kind::kUnsigned, 2}},
+    {"uint32", {Kind::kUnsigned, 4}},
+    {"uint64", {Kind::kUnsigned, 8}},
+    {"float16", {Kind::kFloat, 2, 0x7C00}},
+    {"bfloat16", {Kind::kFloat, 2, 0x7F80}},
+    {"float32", {Kind::kFloat, 4, 0x7F80'0000}},
+    {"float64", {Kind::kFloat, 8, 0x7FF0'0000'0000'0000}},
+}};
+
+constexpr bool is_known(DType dtype) {
+  return static_cast<std::size_t>(dtype) < kDTypeFacts.size();
+}
+
+constexpr ElementFormat format_of(DType dtype) {
+  return kDTypeFacts.at(static_cast<std::size_t>(dtype)).format;
+}
+
+constexpr std::string_view name_of(DType dtype) {
+  return is_known(dtype) ? kDTypeFacts[static_cast<std::size_t>(dtype)].name : "unknown";
 }
 
 // Calls `visit` with a zero of the unsigned type that is `width` bytes wide.

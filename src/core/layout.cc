@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "core/errors.h"
 
@@ -28,26 +29,45 @@ void add_slower_axis(Layout& layout, Axis axis) {
 
 }  // namespace
 
-Layout c_order(std::string_view function, const ArrayView& x) {
-  const ElementFormat format = format_of(function, x.dtype);
+Layout c_order(std::string_view function, std::string_view argument, const ArrayView& x) {
+  if (!is_known(x.dtype))
+    refuse(function, argument, " has the unknown dtype ", static_cast<int>(x.dtype));
+  const ElementFormat format = format_of(x.dtype);
   if (!x.strides.empty() && x.strides.size() != x.shape.size()) {
-    refuse(function, "x has ", x.shape.size(), " axes but ", x.strides.size(), " strides");
+    refuse(function, argument, " has ", x.shape.size(), " axes but ", x.strides.size(), " strides");
   }
   for (const std::int64_t size : x.shape) {
-    if (size < 0) refuse(function, "x has an axis of negative size ", size);
+    if (size < 0) refuse(function, argument, " has an axis of negative size ", size);
   }
   if (std::ranges::count(x.shape, 0) > 0) return plain_layout(x.data, format, 0);
-  if (x.data == nullptr) refuse(function, "x has elements but its data is null");
+  if (x.data == nullptr) refuse(function, argument, " has elements but its data is null");
 
   Layout layout = plain_layout(x.data, format, 1);
   layout.byte_swapped = x.byte_swapped && format.width > 1;
   for (std::size_t axis = x.shape.size(); axis-- > 0;) {
     const auto size = static_cast<std::size_t>(x.shape[axis]);
-    if (size > kMaxElements / layout.size) refuse(function, "x has more than 2^56 elements");
+    if (std::size_t total = 0;
+        __builtin_mul_overflow(size, layout.size, &total) || total > kMaxElements)
+      refuse(function, argument, " has more than 2^56 elements");
     const auto dense_stride = static_cast<std::ptrdiff_t>(layout.size * format.width);
     add_slower_axis(layout, {size, x.strides.empty() ? dense_stride : x.strides[axis]});
   }
   return layout;
+}
+
+bool may_overlap(const Layout& a, const Layout& b) {
+  const auto extent = [](const Layout& layout) {
+    const Layout rising = memory_order(layout);
+    auto bytes = static_cast<std::size_t>(rising.inner.stride) * (rising.inner.size - 1);
+    for (const Axis axis : rising.outer)
+      bytes += static_cast<std::size_t>(axis.stride) * (axis.size - 1);
+    const auto begin = reinterpret_cast<std::uintptr_t>(rising.data);
+    return std::pair(begin, begin + bytes + layout.format.width);
+  };
+  if (a.size == 0 || b.size == 0) return false;
+  const auto [a_begin, a_end] = extent(a);
+  const auto [b_begin, b_end] = extent(b);
+  return a_begin < b_end && b_begin < a_end;
 }
 
 Layout memory_order(const Layout& layout) {

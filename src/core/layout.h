@@ -38,8 +38,11 @@ inline Layout plain_layout(const void* data, ElementFormat format, std::size_t s
           .inner = {size, static_cast<std::ptrdiff_t>(format.width)}};
 }
 
-// Checks the view, naming `function` in errors, and visits it in C order.
-Layout c_order(std::string_view function, const ArrayView& x);
+// Checks the view, naming `function` and `argument` in errors, and visits it in C order.
+Layout c_order(std::string_view function, std::string_view argument, const ArrayView& x);
+
+// Whether the two have any address in common between their lowest and highest.
+bool may_overlap(const Layout& a, const Layout& b);
 
 // Visits the same elements by rising address, for work that ignores their order.
 Layout memory_order(const Layout& layout);

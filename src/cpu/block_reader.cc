@@ -13,6 +13,9 @@ constexpr std::size_t kBytesPerBlock = 1024;
 // Shorter blocks lose that gain to their overhead.
 constexpr std::size_t kMinBlockLength = 64;
 
+// An input this small is likely to be in the L2 cache already.
+constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
+
 // Half of a small L2 cache, where two rows fit that; otherwise what the scratch limit allows.
 constexpr std::size_t kTileBytes = std::size_t{512} << 10;
 constexpr std::size_t kMaxTileBytes = std::size_t{2} << 20;
@@ -22,11 +25,11 @@ std::size_t distance(Axis axis) { return static_cast<std::size_t>(std::abs(axis.
 }  // namespace
 
 BlockReader::BlockReader(const Layout& layout, std::size_t begin, std::size_t end)
-    : layout_(layout),
-      position_(begin),
-      end_(end),
-      length_(std::clamp(kBytesPerBlock / std::max(distance(layout.inner), layout.format.width),
-                         kMinBlockLength, kBlockSize)) {
+    : layout_(layout), position_(begin), end_(end) {
+  const std::size_t step = std::max(distance(layout.inner), layout.format.width);
+  if (layout.size * step > kCachedBytes) {
+    length_ = std::clamp(kBytesPerBlock / step, kMinBlockLength, kBlockSize);
+  }
   if (distance(layout.inner) >= kCacheLine) plan_tiles();
 }
 

@@ -42,7 +42,7 @@ class BlockReader {
   std::size_t position_;
   std::size_t end_;
   bool plain_ = layout_.is_plain();
-  std::size_t length_;
+  std::size_t length_ = kBlockSize;
   Block<std::uint64_t> gathered_;
 
   // In a transposed array, neighbours in memory lie a whole row of positions apart. A tile holds

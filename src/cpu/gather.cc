@@ -121,4 +121,16 @@ void gather(const Layout& layout, std::span<const std::size_t> positions, std::b
   });
 }
 
+void scatter(const std::byte* elements, const Layout& layout) {
+  visit_storage(layout, [&]<class Bits, bool kSwap>() {
+    for (std::size_t done = 0; done < layout.size; done += layout.inner.size) {
+      const std::byte* row = address_of(layout, done);
+      for (std::size_t i = 0; i < layout.inner.size; ++i) {
+        copy_element<Bits, kSwap>(elements + (done + i) * sizeof(Bits),
+                                  const_cast<std::byte*>(step(row, layout.inner, i)));
+      }
+    }
+  });
+}
+
 }  // namespace tallymark::cpu

@@ -1,4 +1,4 @@
-// Reading elements out of any layout.
+// Copying elements out of any layout, and into one.
 #pragma once
 
 #include <cstddef>
@@ -18,5 +18,8 @@ void gather_columns(const Layout& layout, std::size_t begin, std::size_t count, 
 
 // The same for scattered positions.
 void gather(const Layout& layout, std::span<const std::size_t> positions, std::byte* out);
+
+// Copies packed elements to all of `layout`, whose memory must be writable.
+void scatter(const std::byte* elements, const Layout& layout);
 
 }  // namespace tallymark::cpu

@@ -21,11 +21,13 @@ constexpr std::size_t kHugeBlock = 2 * kHugePage;
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-void advise_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+void advise_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes,
+                       [[maybe_unused]] bool wanted) {
 #ifdef MADV_HUGEPAGE
   // Covering whole pages keeps a mapped block in one piece, which realloc needs to remap it.
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(block) % page_size();
-  madvise(static_cast<std::byte*>(block) - lead, lead + bytes, MADV_HUGEPAGE);
+  madvise(static_cast<std::byte*>(block) - lead, lead + bytes,
+          wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 #endif
 }
 
@@ -40,8 +42,25 @@ void* detail::reallocate(void* block, std::size_t count, std::size_t element_siz
   if (__builtin_mul_overflow(count, element_size, &bytes)) throw std::bad_alloc();
   void* resized = std::realloc(block, bytes);
   if (resized == nullptr) throw std::bad_alloc();
-  if (bytes >= kHugeBlock) advise_huge_pages(resized, bytes);
+  if (bytes >= kHugeBlock) advise_huge_pages(resized, bytes, true);
   return resized;
+}
+
+namespace {
+// Asking traps to the hypervisor in a virtual machine, so it is done once. Zero means unknown.
+const long kReportedL2Bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+}  // namespace
+
+std::size_t cpu::l2_cache_bytes() {
+  return static_cast<std::size_t>(std::clamp(kReportedL2Bytes, 1L << 19, 1L << 21));
+}
+
+Buffer<std::byte> cpu::lazy_zeros(std::size_t bytes, bool huge_pages) {
+  void* block = std::calloc(bytes, 1);
+  if (block == nullptr) throw std::bad_alloc();
+  // Smaller blocks are recycled, and a refusal of huge pages would stay with them.
+  if (bytes >= (huge_pages ? kHugeBlock : kFreshBlock)) advise_huge_pages(block, bytes, huge_pages);
+  return Buffer<std::byte>::adopt(static_cast<std::byte*>(block), bytes);
 }
 
 void cpu::expect_footprint(std::size_t bytes) {

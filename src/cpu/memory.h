@@ -12,6 +12,12 @@ namespace tallymark::cpu {
 
 inline constexpr std::size_t kCacheLine = 64;
 
+// glibc maps every block of this size afresh, so its zeros cost nothing extra.
+inline constexpr std::size_t kFreshBlock = std::size_t{32} << 20;
+
+// Of one core, kept within the range that the plans were tuned for.
+std::size_t l2_cache_bytes();
+
 template <class T>
 Buffer<T> zeroed(std::size_t size) {
   Buffer<T> buffer(size);
@@ -41,6 +47,10 @@ class Scratch {
 
   Buffer<T> buffer_;
 };
+
+// Zeros that the system makes resident only where they are touched: a page at a time or, with
+// `huge_pages`, much faster and 2 MiB at a time.
+Buffer<std::byte> lazy_zeros(std::size_t bytes, bool huge_pages);
 
 // Tells the allocator that a call is about to take this much, in several blocks. glibc gives freed
 // memory back to the system once it exceeds twice the largest block freed so far, and faulting it

@@ -12,6 +12,8 @@
 
 #include <hwy/highway.h>
 
+#include "cpu/block.h"
+
 // Defines Kernels<Key>::get() for both key types, from the per-target function `table<Key>()`.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are templates.
 #define TALLYMARK_DISPATCH(Kernels, table)            \
@@ -23,6 +25,11 @@
   template struct Kernels<std::uint32_t>;             \
   template struct Kernels<std::uint64_t>
 // NOLINTEND(bugprone-macro-parentheses)
+
+// The same for kernels that are not templates.
+#define TALLYMARK_DISPATCH_PLAIN(Kernels, table) \
+  HWY_EXPORT(table);                             \
+  const Kernels& Kernels::get() { return *HWY_DYNAMIC_DISPATCH(table)(); }
 
 // For lambdas in kernels: compiled for the current target, and inlined.
 #define TALLYMARK_SIMD_LAMBDA HWY_ATTR __attribute__((always_inline))
@@ -43,11 +50,9 @@ struct VectorAt {
     return kPartial ? hn::LoadN(d, array + offset, lanes) : hn::LoadU(d, array + offset);
   }
 
-  // Prefetching a page ahead into the L2 cache streams 25% faster than the hardware alone, which
-  // stops at each page's end.
   template <class T>
   HWY_INLINE void read_ahead(const T* array) const {
-    __builtin_prefetch(array + offset + 4096 / sizeof(T), 0, 2);
+    __builtin_prefetch(array + offset + kReadAheadBytes / sizeof(T), 0, 2);
   }
 
   // Lanes past the end come from `filler`, where load() makes them zero.

@@ -7,7 +7,8 @@
 namespace tallymark {
 
 UniqueResult<std::byte> unique(const ArrayView& x, UniqueOptions options) {
-  return cpu::unique(c_order("unique", x), options, static_cast<std::size_t>(get_num_threads()));
+  return cpu::unique(c_order("unique", "x", x), options,
+                     static_cast<std::size_t>(get_num_threads()));
 }
 
 }  // namespace tallymark

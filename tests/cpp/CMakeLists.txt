@@ -3,6 +3,8 @@ include(GoogleTest)
 
 add_executable(tallymark_tests
   api_test.cc
+  bincount_reference.cc
+  bincount_test.cc
   inputs.cc
   layout_test.cc
   parallel_test.cc
@@ -30,4 +32,9 @@ add_test(NAME find_package COMMAND ${CMAKE_CTEST_COMMAND}
 set_tests_properties(install PROPERTIES LABELS install FIXTURES_SETUP installed)
 set_tests_properties(find_package PROPERTIES
   LABELS install FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "-1 x1\n7 x2\n42 x3"
+)
+
+# Device compilers include the exact arithmetic as C++17, without exceptions.
+add_test(NAME exact_sum_is_portable COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -pedantic-errors
+  -fno-exceptions -fsyntax-only -include ${PROJECT_SOURCE_DIR}/src/core/exact_sum.h -x c++ /dev/null
 )

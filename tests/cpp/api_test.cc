@@ -66,6 +66,30 @@ TEST(Unique, RefusesMalformedViews) {
             "unique: x has more than 2^56 elements");
 }
 
+TEST(BincountApi, TakesAnyContiguousRanges) {
+  const std::vector<int> x{0, 0, 0, 2};
+  EXPECT_EQ(listed(bincount(x)), (Integers{3, 0, 1}));
+  EXPECT_EQ(listed(bincount<int>(x, {.length = 2, .out_of_range = OutOfRange::kDrop})),
+            (std::vector{3, 0}));
+  EXPECT_EQ(listed(bincount(x, std::array{1e16, 1.0, -1e16, 0.5})), (std::vector{1.0, 0.0, 0.5}));
+  EXPECT_EQ(listed(bincount(x, x, {.minlength = 4})), (Integers{0, 0, 2, 0}));
+  EXPECT_EQ(listed(bincount<float>(x, x)), (std::vector{0.0F, 0.0F, 2.0F}));
+}
+
+TEST(BincountApi, WritesIntoAStridedViewOfItsInput) {
+  Integers x{1, 1, 0, 1};
+  bincount_into({x.data(), DType::kInt64, {2}, {16}}, view_of(x), nullptr);
+  EXPECT_EQ(x, (Integers{1, 1, 3, 1}));
+}
+
+TEST(BincountApi, ThrowsEachKindOfError) {
+  EXPECT_EQ(refusal_of([] { bincount(Integers{1, -4}); }),
+            "bincount: x has the negative value -4 at position 1");
+  EXPECT_THROW(bincount(std::array{1.0}), TypeError);
+  EXPECT_THROW(bincount(Integers{1}, {.axis = 1}), AxisError);
+  EXPECT_THROW(bincount(Integers{0, 0}, Integers{INT64_MAX, 1}), std::overflow_error);
+}
+
 // The fields of DLPack's DLTensor.
 struct Tensor {
   void* data;

@@ -14,7 +14,7 @@ std::uint64_t seed() {
   return static_cast<std::uint64_t>(testing::UnitTest::GetInstance()->random_seed());
 }
 
-std::size_t Input::width() const { return format_of("test", dtype).width; }
+std::size_t Input::width() const { return format_of(dtype).width; }
 
 std::vector<std::byte> Input::packed() const {
   const std::size_t size = width();
@@ -24,7 +24,7 @@ std::vector<std::byte> Input::packed() const {
 }
 
 Input make_input(DType dtype, Pattern pattern, std::size_t size, Random& random) {
-  const ElementFormat format = format_of("test", dtype);
+  const ElementFormat format = format_of(dtype);
   const std::uint64_t sign = format.sign_bit();
   const std::uint64_t inf = format.infinity;
   // As floats: zeros, subnormals, infinities and NaNs of both signs.

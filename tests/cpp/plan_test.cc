@@ -51,8 +51,7 @@ TEST(Plan, TablesOfAllThreadsFitTheScratchLimit) {
   constexpr std::size_t kSize = 10'000'000;
   for (const std::size_t threads : {1U, 2U, 64U}) {
     for (std::uint64_t span = 1; span < kSize * 100; span *= 3) {
-      const cpu::Problem problem{
-          kSize, format_of("test", DType::kInt32), {.counts = true}, threads};
+      const cpu::Problem problem{kSize, format_of(DType::kInt32), {.counts = true}, threads};
       if (const auto plan = cpu::plan_table(problem, {0, span}, false)) {
         const std::size_t cell = plan->cells == cpu::Cells::kWordCounts ? 4 : 1;
         EXPECT_LE(plan->threads * span * cell * plan->copies, 4 * kSize + threads * (4 << 20));
@@ -61,11 +60,18 @@ TEST(Plan, TablesOfAllThreadsFitTheScratchLimit) {
   }
 }
 
+TEST(Plan, BytesGetATableAtAnySize) {
+  for (std::size_t size = 1000; size < std::size_t{1} << 40; size *= 10) {
+    const cpu::Problem problem{size, format_of(DType::kUInt8), {.counts = true}, 2};
+    EXPECT_TRUE(cpu::plan_table(problem, {0, 255}, false)) << size;
+  }
+}
+
 TEST(Plan, PositionsWidenPast32Bits) {
   for (const std::size_t size : {std::size_t{UINT32_MAX}, std::size_t{UINT32_MAX} + 1}) {
     Buffer<std::uint64_t> sample(cpu::sample_size(size));
     std::ranges::generate(sample, Random(3));
-    const cpu::Problem problem{size, format_of("test", DType::kInt64), {.index = true}, 2};
+    const cpu::Problem problem{size, format_of(DType::kInt64), {.index = true}, 2};
     EXPECT_EQ(cpu::make_plan(problem, std::move(sample)).partition.wide_positions,
               size > UINT32_MAX);
   }

@@ -20,6 +20,8 @@ long double float16_value(std::uint64_t bits) {
   return bits >> 15 == 0 ? magnitude : -magnitude;
 }
 
+}  // namespace
+
 long double value_of(DType dtype, std::uint64_t bits) {
   switch (dtype) {
     case DType::kBool:
@@ -44,8 +46,6 @@ long double value_of(DType dtype, std::uint64_t bits) {
       return bits;
   }
 }
-
-}  // namespace
 
 std::vector<std::size_t> ascending_order(const Input& input) {
   std::vector<std::pair<long double, std::size_t>> numbers;

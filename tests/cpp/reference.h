@@ -11,6 +11,9 @@
 
 namespace tallymark::test {
 
+// The number that an element's bits stand for, exactly.
+long double value_of(DType dtype, std::uint64_t bits);
+
 // The positions of the elements in a stable ascending order, NaNs last.
 std::vector<std::size_t> ascending_order(const Input& input);
 

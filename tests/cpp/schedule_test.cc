@@ -7,6 +7,7 @@
 #include "cpu/isa.h"
 #include "cpu/unique/key_reader.h"
 #include "cpu/unique/prefix_sorter.h"
+#include "on_each_isa.h"
 #include "reference.h"
 #include "run_unique.h"
 
@@ -21,7 +22,7 @@ template <class Key>
 std::vector<std::uint64_t> keys_as(const Input& input) {
   const std::vector<std::byte> bytes = input.packed();
   const cpu::KeyReader<Key> reader(
-      plain_layout(bytes.data(), format_of("test", input.dtype), input.bits.size()));
+      plain_layout(bytes.data(), format_of(input.dtype), input.bits.size()));
   std::vector<Key> keys(input.bits.size());
   reader.read(0, keys.size(), keys.data());
   return {keys.begin(), keys.end()};
@@ -38,16 +39,10 @@ void sort_input(Input& input, cpu::Direction direction) {
   input.bits = std::move(sorted);
 }
 
-class Schedules : public testing::TestWithParam<std::string> {
+class Schedules : public OnEachIsa {
  protected:
   // Completes the plan for an input and options, either of which it may adapt. False skips a case.
   using Planner = std::function<bool(Input&, UniqueOptions&, Plan&)>;
-
-  void SetUp() override {
-    cpu::cap_isa(GetParam());
-    ASSERT_EQ(info().isa, GetParam());
-  }
-  void TearDown() override { cpu::cap_isa(""); }
 
   void check(Input input, Schedule expected, const Planner& planner) {
     UniqueOptions options = options_numbered(random_());
@@ -78,9 +73,6 @@ class Schedules : public testing::TestWithParam<std::string> {
       }
     }
   }
-
-  // Each instruction set gets other inputs.
-  Random random_{std::hash<std::string>()(GetParam()) + seed()};
 };
 
 TEST_P(Schedules, Sorted) {
@@ -129,7 +121,7 @@ TEST_P(Schedules, TableKeepsCountsThatWrapToZero) {
 TEST_P(Schedules, TableWithOutliers) {
   sweep(Schedule::kTable, [&](Input& input, UniqueOptions& options, Plan& plan) {
     const std::uint64_t min = keys_of(input)[random_() % input.bits.size()];
-    const std::uint64_t room = format_of("test", input.dtype).max_key() - min;
+    const std::uint64_t room = format_of(input.dtype).max_key() - min;
     const auto cells = static_cast<Cells>(random_() % 2 + (options.counts ? 2 : 0));
     plan.table = {{min, min + std::min(room, random_() % 300)},
                   cells,

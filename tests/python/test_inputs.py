@@ -2,6 +2,7 @@
 
 import array
 import collections
+import datetime
 
 import numpy as np
 import pandas as pd
@@ -76,11 +77,14 @@ def test_array_likes_come_back_as_numpy(x):
         pl.Series([BIG, None]),
         pl.Series([[BIG, None]], dtype=pl.Array(pl.Int64, 2)),
         pl.DataFrame({"a": [BIG, None]}),
+        pl.Series([{"a": BIG, "b": 1}, {"a": BIG, "b": None}]),
+        [[pa.array([BIG, None])]],
+        (pl.Series([BIG, None]), pl.Series([1, 2])),
     ],
     ids=lambda x: type(x).__name__,
 )
 def test_integers_that_would_become_floats_are_refused(x):
-    with pytest.raises(TypeError, match=f"unique: x .*{type(x).__name__}"):
+    with pytest.raises(TypeError, match="unique: x is a .* of (integers|the unsupported type)"):
         tm.unique(x)
 
 
@@ -98,6 +102,10 @@ def test_integers_that_would_become_floats_are_refused(x):
         (np.zeros(0, complex), "complex128"),
         (np.ma.array([1, 2], mask=[0, 1]), "MaskedArray"),
         ([np.ma.array([1, 2], mask=[0, 1])], "masked"),
+        (pd.Series(["a"]), "str"),
+        (pd.arrays.SparseArray([1, 0]), "Sparse"),
+        (pl.DataFrame({"a": [datetime.date(2020, 1, 1)], "b": [1]}), "Date"),
+        (pl.Series([1], dtype=pl.Int128), "Int128|i128"),
         ([2**64], "object"),
         ({1, 2}, "set"),
         (None, "NoneType"),
@@ -105,7 +113,7 @@ def test_integers_that_would_become_floats_are_refused(x):
     ],
 )
 def test_other_types_are_refused_by_name(x, name):
-    with pytest.raises(TypeError, match=f"unique_counts: x .*{name}"):
+    with pytest.raises(TypeError, match=f"unique_counts: x .*({name})"):
         tm.unique_counts(x)
 
 

@@ -6,7 +6,7 @@ MIB = 2**20
 SIZE = 20_000_000
 
 MEASURE = """
-    import pathlib, re
+    import ctypes, pathlib, re
     def status(field):
         text = pathlib.Path("/proc/self/status").read_text()
         return 1024 * int(re.search(field + r":\\s*(\\d+)", text)[1])
@@ -21,7 +21,6 @@ def scratch(run_python):
 
     def measure(expression, *option_sets):
         script = f"""{MEASURE}
-    import ctypes
     n = {SIZE}
     x = {expression}
     tm.unique(rng.random(100_000), True, True, True)
@@ -61,6 +60,7 @@ def test_scratch_is_within_its_limit(scratch, expression, itemsize):
         "rng.integers(0, 2**62, 5000)[rng.integers(0, 5000, n // 40)].repeat(40)",
         "rng.integers(0, 10**7, 1000)[rng.integers(0, 1000, 2 * n)][::2]",
         "rng.standard_normal(n, 'f4').astype('f2')",
+        "np.where(rng.random(n) < 0.007, 2**31 - 1, rng.zipf(1.3, n) % 5000)",
     ],
 )
 def test_few_distinct_values_need_little_scratch(scratch, expression):
@@ -68,9 +68,62 @@ def test_few_distinct_values_need_little_scratch(scratch, expression):
         assert peak <= 8 * MIB
 
 
+def test_wrapping_counts_need_little_scratch(scratch):
+    row = "rng.integers(0, 400_000, 1000, 'i4')[rng.integers(0, 1000, 10**6)]"
+    ((peak, _),) = scratch(f"np.broadcast_to({row}, (500, 10**6))", (0, 0, 1))
+    assert peak <= 8 * MIB
+
+
 def test_a_small_result_keeps_no_large_buffer(scratch):
     ((_, kept),) = scratch("rng.integers(0, 2**62, n // 10).repeat(10)[::-1]", (0, 0, 1))
     assert kept <= 32 * MIB
+
+
+@pytest.mark.parametrize(
+    ("x", "weights"),
+    [
+        ("rng.integers(0, 2**22, n, 'i4')", "None"),
+        ("rng.integers(0, 2**16, n, 'u2')", "np.ldexp(rng.random(n), rng.integers(-999, 999, n))"),
+        (
+            "rng.integers(0, 2**20, n, 'i4')",
+            "np.where(rng.random(n) < 0.5, np.nan, 1).astype('f2')",
+        ),
+    ],
+)
+@pytest.mark.parametrize("threads", [2, 64])
+def test_bincount_scratch_is_within_its_limit(run_python, x, weights, threads):
+    script = f"""{MEASURE}
+    n = 2_000_000
+    x, weights = {x}, {weights}
+    tm.set_num_threads({threads})
+    ctypes.CDLL(None).malloc_trim(0)
+    pathlib.Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    result = tm.bincount(x, weights)
+    given = x.nbytes + (0 if weights is None else weights.nbytes)
+    print(status("VmHWM") - before - result.nbytes - 2 * given - result.nbytes)
+    """
+    assert int(run_python(script)) <= 16 * MIB
+
+
+@pytest.mark.parametrize("weights", ["None", "np.ones(x.shape)"])
+@pytest.mark.parametrize(
+    "x",
+    [
+        "np.array([5, 2**27])",
+        "rng.integers(0, 1000, 2_000_000)",
+        "rng.integers(0, 2**27, 600)[rng.integers(0, 600, 500_000)]",
+    ],
+)
+def test_empty_bins_are_not_resident(run_python, x, weights):
+    script = f"""{MEASURE}
+    x = {x}
+    weights = {weights}
+    before = status("VmRSS")
+    result = tm.bincount(x, weights, length=2**27 + 1)
+    print(status("VmRSS") - before)
+    """
+    assert int(run_python(script)) <= 32 * MIB
 
 
 def test_running_out_of_memory_raises_and_leaks_nothing(run_python):

@@ -31,6 +31,17 @@ def test_scalar_and_empty_tensors(shape, dtype):
     assert values.dtype == dtype
 
 
+def test_the_input_can_still_be_resized():
+    x = torch.arange(5)
+    tm.unique(x)
+    assert x.resize_(100).shape == (100,)
+
+
+def test_tensors_without_memory_are_refused():
+    with pytest.raises(TypeError, match="unique: x is a tensor with no memory"):
+        torch.vmap(tm.unique)(torch.ones(2, 2))
+
+
 def test_lazily_negated_views_are_resolved():
     x = torch.tensor([1 + 2j, 3 + 1j]).conj().imag
     assert x.is_neg()

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <span>
 
+#include "cpu/sort_keys.h"
 #include "cpu/unique/kernels/keys.h"
-#include "cpu/unique/sort_keys.h"
 
 namespace tallymark::cpu {
 

@@ -10,6 +10,7 @@
 #include "cpu/block.h"
 #include "cpu/block_reader.h"
 #include "cpu/gather.h"
+#include "cpu/sample.h"
 #include "cpu/unique/kernels/keys.h"
 
 namespace tallymark::cpu {
@@ -35,6 +36,13 @@ class KeyReader {
     for (Elements block = reader.next(); block.size > 0; block = reader.next()) {
       encode(block.data, block.size, keys + (block.position - begin));
     }
+  }
+
+  // The keys at sample_positions.
+  Buffer<Key> sample(std::size_t count, std::uint64_t seed) const {
+    Buffer<Key> keys(count);
+    if (count > 0) read(sample_positions(size(), count, seed), keys.data());
+    return keys;
   }
 
   void read(std::span<const std::size_t> positions, Key* keys) const {

@@ -8,7 +8,6 @@
 
 #include "cpu/unique/partitioner.h"
 #include "cpu/unique/range_solver.h"
-#include "cpu/unique/sample.h"
 #include "cpu/unique/schedules.h"
 
 namespace tallymark::cpu {
@@ -51,9 +50,8 @@ class PartitionSchedule {
  public:
   PartitionSchedule(const Task<Key>& task, std::size_t ranges)
       : task_(task),
-        splitters_(
-            draw_sample(task.input, splitter_sample_size(task.size(), ranges), task.seed + 1),
-            ranges) {}
+        splitters_(task.input.sample(splitter_sample_size(task.size(), ranges), task.seed + 1),
+                   ranges) {}
 
   Result run() {
     const std::size_t slots = partitioner_.slots();

@@ -4,9 +4,10 @@
 #include <bit>
 #include <cmath>
 
+#include "cpu/sample.h"
+#include "cpu/sort_keys.h"
 #include "cpu/unique/kernels/runs.h"
 #include "cpu/unique/range_solver.h"
-#include "cpu/unique/sort_keys.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -53,45 +54,11 @@ std::size_t scratch_budget(const Problem& problem, std::size_t threads) {
   return problem.size * problem.format.width + threads * kFreeBytesPerThread;
 }
 
-// How the keys of a sorted sample repeat.
-struct Repeats {
-  std::size_t distinct = 0;
-  std::size_t once = 0;
-  std::size_t twice = 0;
-  std::size_t most = 0;  // The count of the commonest key.
-
-  // Chao's estimate of the distinct keys in the whole input.
-  std::size_t estimate() const { return distinct + once * once / (2 * (twice + 1)); }
-
-  // Equally likely keys give a known number that occur three times or more. Far more than that,
-  // beside many singles, is a heavy tail, for which the estimate is much too low.
-  bool heavy_tailed() const {
-    const std::size_t more = distinct - once - twice;
-    return 2 * once > distinct && more > 4 + 2 * twice * twice / once;
-  }
-};
-
-template <class Key>
-Repeats count_repeats(const Buffer<Key>& sorted) {
-  Buffer<Key> heads(sorted.size() + kPadding);
-  Buffer<std::uint32_t> starts(sorted.size() + kPadding + 1);
-  Repeats repeats;
-  repeats.distinct =
-      RunKernels<Key>::get().find_runs(sorted.data(), sorted.size(), heads.data(), starts.data());
-  for (std::size_t run = 0; run < repeats.distinct; ++run) {
-    const std::size_t length = starts[run + 1] - starts[run];
-    repeats.once += length == 1 ? 1 : 0;
-    repeats.twice += length == 2 ? 1 : 0;
-    repeats.most = std::max(repeats.most, length);
-  }
-  return repeats;
-}
-
 // The sample's bounds, widened so that the input is likely to lie within them.
 Bounds<std::uint64_t> guess_bounds(const Problem& problem, Bounds<std::uint64_t> seen) {
   const std::uint64_t top = problem.format.max_key();
   // Where a table for the whole type costs little beside the input, there is no need to guess.
-  if (top < 256 || (top < 65536 && top < problem.size / 4)) return {0, top};
+  if (problem.format.width == 1 || (top < 65536 && top < problem.size / 4)) return {0, top};
   const std::uint64_t margin = (seen.max - seen.min) / 32 + 64;
   return {seen.min - std::min(margin, seen.min), seen.max + std::min(margin, top - seen.max)};
 }
@@ -183,10 +150,12 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
   // Each thread has a table, and all share the ranks. With too few, partitioning is faster.
   const std::size_t threads = threads_for(problem, kScanKeysPerThread);
   const std::size_t budget = scratch_budget(problem, threads);
-  const std::size_t rank_bytes = span / 4 + problem.size / kKeysPerOutlier * kBytesPerOutlier;
-  plan.threads = std::min(threads, (budget - std::min(budget, rank_bytes)) / (bytes + 1));
+  const bool whole_type = span - 1 == problem.format.max_key();
+  const std::size_t outliers = whole_type ? 0 : problem.size / kKeysPerOutlier;
+  const std::size_t shared_bytes = span / 4 + outliers * kBytesPerOutlier;
+  plan.threads = std::min(threads, (budget - std::min(budget, shared_bytes)) / (bytes + 1));
   if (2 * plan.threads <= threads) return std::nullopt;
-  plan.max_outliers = problem.size / (kKeysPerOutlier * plan.threads) + 64;
+  plan.max_outliers = outliers / plan.threads + 64;
   return plan;
 }
 
@@ -202,7 +171,7 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   if (steps.down == 0) plan.sorted = Direction::kAscending;
 
   sort_keys(sample.data(), sample.size());
-  const Repeats repeats = count_repeats(sample);
+  const Repeats repeats = count_repeats<Key>(sample);
   plan.median = sample[sample.size() / 2];
   plan.hash_limit = plan_hash_limit(problem, repeats, plan.scan_threads);
   // The filter makes repeated keys quicker, so a thread needs more of them.
@@ -226,6 +195,11 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   const Bounds<std::uint64_t> core = bounds_without(sample.size() / (4 * kKeysPerOutlier) + 1);
   if (span > kCachedTableBytes && span / 8 > core.max - core.min) bounds = core;
   plan.table = plan_table(problem, bounds, has_hot_key);
+  // With few distinct keys, scratch must not grow with the input.
+  if (plan.table && plan.hash_limit > 0) {
+    plan.table->max_outliers =
+        std::min(plan.table->max_outliers, kFreeBytesPerThread / (4 * kBytesPerOutlier));
+  }
   return plan;
 }
 

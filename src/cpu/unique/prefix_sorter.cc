@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/sort_keys.h"
 #include "cpu/unique/kernels/runs.h"
-#include "cpu/unique/sort_keys.h"
 
 namespace tallymark::cpu {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "cpu/parallel.h"
+#include "cpu/sort_keys.h"
 #include "cpu/unique/kernels/runs.h"
 #include "cpu/unique/schedules.h"
-#include "cpu/unique/sort_keys.h"
 
 namespace tallymark::cpu {
 namespace {

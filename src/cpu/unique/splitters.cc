@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "cpu/unique/sort_keys.h"
+#include "cpu/sort_keys.h"
 
 namespace tallymark::cpu {
 namespace {

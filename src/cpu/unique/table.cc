@@ -129,11 +129,11 @@ class TableSchedule {
 
   void add_carries() {
     for (const Tally<Key>& tally : tallies_) {
-      for (const auto& carry : tally.carries()) {
-        if (carry.offset == span_) continue;
+      for (const auto& [offset, amount] : tally.carries()) {
+        if (offset == span_) continue;
         std::uint32_t rank = 0;
-        bitmaps_.look_up(ranks_.data(), &carry.offset, 1, &rank);
-        result_.counts[rank] += carry.amount;
+        bitmaps_.look_up(ranks_.data(), &offset, 1, &rank);
+        result_.counts[rank] += amount;
       }
     }
   }

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <unordered_map>
 
 #include "cpu/memory.h"
 #include "cpu/unique/kernels/bitmap.h"
@@ -15,11 +15,9 @@ namespace tallymark::cpu {
 template <class Key>
 class Tally {
  public:
-  // What a byte count has lost by wrapping around. Word counts are for inputs too short for that.
-  struct Carry {
-    std::uint32_t offset;
-    std::uint32_t amount;
-  };
+  // By offset, what byte counts have lost by wrapping around. Word counts are for inputs too short
+  // for that.
+  using Carries = std::unordered_map<std::uint32_t, std::int64_t>;
 
   Tally() = default;
   Tally(const TablePlan& plan, std::size_t words)
@@ -54,7 +52,7 @@ class Tally {
         kernels.insert_nonzero_words(&words_[copy * span_], bitmap_.size(), bitmap_.data());
       }
     }
-    for (const Carry& carry : carries_) kernels.insert(&carry.offset, 1, bitmap_.data());
+    for (const auto& [offset, amount] : carries_) kernels.insert(&offset, 1, bitmap_.data());
   }
 
   // Adds to each count that of its key, less the carries.
@@ -68,7 +66,7 @@ class Tally {
   }
 
   Buffer<BitmapWord>& bitmap() { return bitmap_; }
-  const std::vector<Carry>& carries() const { return carries_; }
+  const Carries& carries() const { return carries_; }
 
  private:
   bool has_bytes() const { return cells_ == Cells::kMarks || cells_ == Cells::kByteCounts; }
@@ -100,15 +98,8 @@ class Tally {
     for (; i < runs.size; ++i) increment(cells, offsets[i]);
   }
 
-  // A hot key carries again and again, which must not lengthen the list.
   [[gnu::noinline]] void carry(std::uint32_t offset, std::uint32_t amount) {
-    std::size_t& latest = latest_carry_[offset % latest_carry_.size()];
-    if (latest >= carries_.size() || carries_[latest].offset != offset ||
-        carries_[latest].amount > UINT32_MAX - amount) {
-      latest = carries_.size();
-      carries_.push_back({offset, 0});
-    }
-    carries_[latest].amount += amount;
+    carries_[offset] += amount;
   }
 
   Cells cells_ = Cells::kBits;
@@ -117,8 +108,7 @@ class Tally {
   Buffer<BitmapWord> bitmap_;
   Buffer<std::uint8_t> bytes_;
   Buffer<std::uint32_t> words_;
-  std::vector<Carry> carries_;
-  std::array<std::size_t, 61> latest_carry_{};
+  Carries carries_;
 };
 
 }  // namespace tallymark::cpu

@@ -6,7 +6,6 @@
 
 #include "cpu/isa.h"
 #include "cpu/memory.h"
-#include "cpu/unique/sample.h"
 #include "cpu/unique/schedules.h"
 #include "cpu/unique/special_floats.h"
 
@@ -15,9 +14,8 @@ namespace {
 
 template <class Key>
 Plan plan_for(const Task<Key>& task) {
-  const std::size_t size = sample_size(task.size());
   return make_plan({task.size(), task.input.format(), task.wanted, task.threads},
-                   size == 0 ? Buffer<Key>() : draw_sample(task.input, size, task.seed));
+                   task.input.sample(sample_size(task.size()), task.seed));
 }
 
 template <class Key>

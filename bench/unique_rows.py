@@ -1,36 +1,17 @@
-"""The benchmark's inputs. Each maker takes a seeded generator and a number of elements."""
+"""unique's inputs. Each maker takes a seeded generator and a number of elements."""
 
 from collections.abc import Callable
-from typing import Any
 
 import ml_dtypes
 import numpy as np
+from distributions import Array, draw, in_runs, random_ids, zipf_ranks
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
 Maker = Callable[[Generator, int], Array]
-
-
-def random_ids(rng: Generator, n: int) -> Array:
-    return rng.integers(0, 2**63, n)
-
-
-def draw(rng: Generator, population: Array, n: int) -> Array:
-    return population[rng.integers(0, len(population), n)]
-
-
-def zipf_ranks(rng: Generator, n: int, population: int, exponent: float = 1.1) -> Array:
-    cumulative = np.cumsum(np.arange(1, population + 1) ** -exponent)
-    return np.asarray(np.searchsorted(cumulative, rng.random(n) * cumulative[-1]))
 
 
 def zipf_ids(rng: Generator, n: int) -> Array:
     return random_ids(rng, 2_000_000)[zipf_ranks(rng, n, 2_000_000)]
-
-
-def in_runs(heads: Callable[[int], Array], n: int, length: int) -> Array:
-    return heads(n // length + 1).repeat(length)[:n]
 
 
 def with_outliers(rng: Generator, n: int) -> Array:

@@ -1,6 +1,5 @@
 """What users run today. Each peer returns the outputs of a form, ascending, in NumPy's order."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
-from workloads import Array
+from distributions import Array
+from suite import Call
 
 # The arguments return_index, return_inverse and return_counts.
 FORMS = {
@@ -20,8 +20,6 @@ FORMS = {
     "inverse": (False, True, False),
     "all": (True, True, True),
 }
-
-Call = Callable[[], Any]
 
 
 def flat(x: Array) -> Array:

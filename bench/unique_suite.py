@@ -1,0 +1,71 @@
+"""unique's benchmark."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import unique_rows
+from cpp_timers import CppTimers, data_of, dtype_of, view_of
+from distributions import Array
+from report import Family
+from suite import SIZES, Case, Label, Suite
+from unique_peers import FORMS, peers_for
+
+import tallymark
+
+FULL_VOLUME = 512**3
+WITHOUT_POSITIONS = ("values", "counts")
+
+make_input = lru_cache(1)(unique_rows.make)
+
+
+def labels(sizes: Sequence[int] | None, patterns: bool) -> Iterator[Label]:
+    for size in sizes or SIZES:
+        for row in ["hashes", *unique_rows.PATTERNS] if patterns else unique_rows.ROWS:
+            for form in WITHOUT_POSITIONS if row == "volume" else FORMS:
+                yield row, form, size
+    if sizes is None and not patterns:
+        yield from (("volume", form, FULL_VOLUME) for form in WITHOUT_POSITIONS)
+
+
+def check(x: Array, form: str) -> None:
+    """NumPy is slow for 16-bit floats, and for values alone."""
+    index, inverse, counts = FORMS[form]
+    reference = x.astype(np.float32) if x.dtype.name.endswith("float16") else x
+    numpy_unique: Any = np.unique
+    expected = numpy_unique(reference, index, inverse, counts or not inverse)
+    found = tallymark.unique(x, index, inverse, counts)
+    for ours, theirs in zip([found] if form == "values" else found, expected, strict=False):
+        np.testing.assert_array_equal(ours.astype(theirs.dtype), theirs)
+
+
+def case(label: Label, cpp: CppTimers) -> Case:
+    row, form, size = label
+    x = make_input(row, size)
+    sorts = {}
+    if form == "values" and x.itemsize >= 4 and x.flags.forc and not np.isnan(x).any():
+        array = (data_of(x), dtype_of(x), ctypes.c_int64(x.size))
+        sorts["VQSort"] = cpp.timer("time_sort_unique", *array, True)
+        sorts["std::sort"] = cpp.timer("time_sort_unique", *array, False)
+    return Case(
+        ours=partial(tallymark.unique, x, *FORMS[form]),
+        check=partial(check, x, form),
+        peers=peers_for(x, form),
+        cpp=cpp.timer("time_unique", *view_of(x), *FORMS[form]),
+        cpp_peers=sorts,
+    )
+
+
+SUITE = Suite(
+    "unique",
+    labels,
+    case,
+    [
+        Family("from 1 million: values, counts", WITHOUT_POSITIONS),
+        Family("from 1 million: inverse, all", ("inverse", "all")),
+        Family("from 1 million, on one thread", FORMS, one_thread=True),
+        Family("below 1 million", FORMS, large=False),
+    ],
+)

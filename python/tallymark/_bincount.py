@@ -1,0 +1,112 @@
+"""Counts and exact sums by bin."""
+
+from typing import Any, Literal, SupportsIndex, TypeVar
+
+import numpy as np
+from numpy import ndarray
+
+from . import _array_like, _core
+from ._array_like import Array, is_tensor
+
+_NAME = "bincount"
+_Function = TypeVar("_Function")
+
+
+def _with_fast_front(function: _Function) -> _Function:
+    """Put the binding in front of `function`, to serve plain arrays at less cost."""
+    signature = (
+        "bincount(x, weights=None, minlength=0, *, length=None, out_of_range='raise', axis=None, "
+        "dtype=None, exact=True, out=None)"
+    )
+    return _core.bincount_front(function, f"{signature}\n--\n\n{function.__doc__}")
+
+
+@_with_fast_front
+def bincount(
+    x: Any,
+    weights: Any = None,
+    minlength: SupportsIndex = 0,
+    *,
+    length: SupportsIndex | None = None,
+    out_of_range: Literal["raise", "drop"] = "raise",
+    axis: SupportsIndex | None = None,
+    dtype: Any = None,
+    exact: bool = True,
+    out: Array | None = None,
+) -> Array:
+    """Count how often each non-negative integer occurs in `x`, or sum the weights that go with it.
+
+    Each sum is the true one, rounded once, so it does not depend on the order of the elements.
+
+    Args:
+        x: Bool or integers; 1-D unless `axis` is given.
+        weights: Numbers in the shape of `x`.
+        minlength: The least number of bins. There are `x.max() + 1` if that is more.
+        length: The exact number of bins, instead of `minlength`.
+        out_of_range: What to do with a value that is negative, or `length` or more.
+        axis: Count each 1-D slice along this axis apart. The bins replace the axis.
+        dtype: int32, int64, float32 or float64; no integer type for float weights. The default is
+            int64, or float64 for float weights, or float32 for a float tensor of at most 32 bits.
+        exact: If false, add float weights in float64 and in any order, which is faster.
+        out: An array of the result's shape to overwrite and return. It sets or matches `dtype`.
+
+    Returns:
+        A tensor if `x` or `weights` is one, and otherwise a NumPy array.
+
+    Raises:
+        TypeError: An array or `dtype` has an unsupported type.
+        ValueError: A value is out of range, a shape is wrong, or there are more than 2**32 bins.
+        OverflowError: A total does not fit an integer result.
+        MemoryError: There is no room for the result or the scratch memory.
+    """
+    values, _ = _to_numpy("x", x)
+    if values.size == 0 and not hasattr(x, "__array__"):
+        values = values.astype(np.int64)  # NumPy reads an empty list as floats.
+    if is_tensor(x) and x.is_floating_point():
+        raise TypeError(f"{_NAME}: x has the type {x.dtype}; it must be bool or an integer type")
+    addends, as_bfloat16 = (None, False) if weights is None else _to_numpy("weights", weights)
+    if dtype is not None:
+        dtype = _to_numpy_dtype(dtype)
+    elif out is None and is_tensor(weights) and weights.is_floating_point():
+        dtype = np.dtype(np.float32 if weights.itemsize <= 4 else np.float64)
+
+    def run(into: Any) -> Any:
+        return _core.bincount(
+            values, addends, as_bfloat16, minlength, length, out_of_range, axis, dtype, exact, into
+        )
+
+    if is_tensor(out):
+        from . import _torch
+
+        _torch.write_through_numpy(_NAME, out, run)
+    elif isinstance(out, ndarray):
+        run(_array_like.to_numpy(_NAME, "out", out))
+    elif out is not None:
+        raise TypeError(f"{_NAME}: out is a {type(out).__name__}; it must be an array or a tensor")
+    elif is_tensor(x) or is_tensor(weights):
+        from . import _torch
+
+        return _torch.from_numpy(run(None))
+    else:
+        return run(None)
+    return out
+
+
+def _to_numpy(name: str, array: Any) -> tuple[Any, bool]:
+    if type(array) is ndarray:
+        return array, False
+    if is_tensor(array):
+        from . import _torch
+
+        return _torch.to_numpy(_NAME, name, array)
+    return _array_like.to_numpy(_NAME, name, array), False
+
+
+def _to_numpy_dtype(dtype: Any) -> np.dtype[Any]:
+    is_torch = type(dtype).__module__ == "torch"
+    try:
+        return np.dtype(str(dtype).removeprefix("torch.") if is_torch else dtype)
+    except TypeError:
+        raise TypeError(
+            f"{_NAME}: dtype is {dtype!r}; it must be int32, int64, float32 or float64"
+        ) from None

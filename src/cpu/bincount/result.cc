@@ -1,0 +1,79 @@
+#include "cpu/bincount/result.h"
+
+#include <algorithm>
+#include <new>
+
+#include "cpu/bincount/source.h"
+#include "cpu/gather.h"
+#include "cpu/memory.h"
+#include "cpu/sample.h"
+#include "cpu/sort_keys.h"
+
+namespace tallymark::cpu {
+namespace {
+
+constexpr std::size_t kPage = 4096;
+
+// Smaller blocks come from memory that the allocator has used before, and that is resident anyway.
+constexpr std::size_t kMinLazyBytes = std::size_t{1} << 20;
+
+// A small page's fault costs four times its share of a huge page's.
+constexpr std::size_t kHugePageGain = 4;
+
+bool writes_straight_to_out(const BincountCall& call) {
+  return call.out && call.out->is_plain() && !may_overlap(*call.out, call.x) &&
+         !(call.weights && may_overlap(*call.out, *call.weights));
+}
+
+}  // namespace
+
+BincountResult::BincountResult(const BincountCall& call, std::size_t bins)
+    : call_(call),
+      bins_(bins),
+      array_{{}, call.dtype, call.result_shape(bins)},
+      output_{nullptr, 1, format_of(call.dtype), false} {
+  if (std::ranges::count(array_.shape, 0) > 0) output_.cells = 0;
+  for (const std::int64_t size : array_.shape) {
+    if (__builtin_mul_overflow(output_.cells, size, &output_.cells) ||
+        output_.cells > SIZE_MAX / 8) {
+      throw std::bad_alloc();
+    }
+  }
+  if (writes_straight_to_out(call)) {
+    output_.data = const_cast<std::byte*>(call.out->data);
+  } else {
+    allocate();
+  }
+}
+
+void BincountResult::allocate() {
+  const std::size_t bytes = output_.cells * output_.format.width;
+  const bool dense = bytes < kMinLazyBytes || fills_most_pages();
+  output_.zeroed = !dense || bytes >= kFreshBlock;
+  array_.data = output_.zeroed ? lazy_zeros(bytes, dense) : Buffer<std::byte>(bytes);
+  output_.data = array_.data.data();
+}
+
+bool BincountResult::fills_most_pages() const {
+  const std::size_t cells_per_page = kPage / output_.format.width;
+  if (call_.x.size * kHugePageGain < output_.cells / cells_per_page) return false;
+
+  const std::size_t bins_per_page = std::max<std::size_t>(cells_per_page / call_.inner_size(), 1);
+  const std::size_t pages = bins_ / bins_per_page;
+  Buffer<std::uint64_t> sample = sample_words(call_.x, std::clamp<std::size_t>(pages, 64, 2048));
+  for (std::uint64_t& value : sample) value = std::min(value, bins_) / bins_per_page;
+  sort_keys(sample.data(), sample.size());
+  const Repeats repeats = count_repeats<std::uint64_t>(sample);
+  const std::size_t touched = repeats.estimate() * (repeats.heavy_tailed() ? 4 : 1);
+  return touched * kHugePageGain >= pages;
+}
+
+Array BincountResult::finish() {
+  if (call_.out && !array_.data.empty()) {
+    scatter(array_.data.data(), *call_.out);
+    array_.data = {};
+  }
+  return std::move(array_);
+}
+
+}  // namespace tallymark::cpu
