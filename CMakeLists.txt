@@ -24,6 +24,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${TALLYMARK_TES
 # The library's objects, which the tests and the Python module link directly.
 add_library(tallymark_objects OBJECT
   src/core/bincount.cc
+  src/core/dims.cc
   src/core/dlpack.cc
   src/core/layout.cc
   src/cpu/bincount/arithmetic.cc
@@ -40,10 +41,18 @@ add_library(tallymark_objects OBJECT
   src/cpu/bincount/totals.cc
   src/cpu/bincount/windowed.cc
   src/cpu/block_reader.cc
+  src/cpu/destination.cc
+  src/cpu/elementwise/fill.cc
+  src/cpu/elementwise/kernels/elementwise.cc
+  src/cpu/elementwise/sign.cc
   src/cpu/gather.cc
   src/cpu/isa.cc
   src/cpu/memory.cc
   src/cpu/parallel.cc
+  src/cpu/reduce/kernels/extremes.cc
+  src/cpu/reduce/pass.cc
+  src/cpu/reduce/plan.cc
+  src/cpu/reduce/reduce.cc
   src/cpu/unique/hash.cc
   src/cpu/unique/kernels/bitmap.cc
   src/cpu/unique/kernels/classify.cc
@@ -62,6 +71,8 @@ add_library(tallymark_objects OBJECT
   src/cpu/unique/table.cc
   src/cpu/unique/unique.cc
   src/ops/bincount.cc
+  src/ops/elementwise.cc
+  src/ops/reduce.cc
   src/ops/runtime.cc
   src/ops/unique.cc
 )

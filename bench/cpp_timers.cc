@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 #include <vector>
 
 #include <hwy/base.h>
 #include <hwy/contrib/sort/vqsort.h>
 
+#include "cpu/parallel.h"
 #include "tallymark/tallymark.h"
 
 namespace {
@@ -127,4 +129,46 @@ extern "C" TALLYMARK_EXPORT double time_counting_loop(const void* x, int width, 
   if (width == 1) return time_loop<std::uint8_t>(x, weights, weight_dtype, size, bins, calls);
   if (width == 4) return time_loop<std::int32_t>(x, weights, weight_dtype, size, bins, calls);
   return time_loop<std::int64_t>(x, weights, weight_dtype, size, bins, calls);
+}
+
+// `form` is max, minmax, argmax, sign or fill.
+extern "C" TALLYMARK_EXPORT double time_streamed(void* data, int dtype, int rank,
+                                                 const std::int64_t* shape,
+                                                 const std::int64_t* strides, int form, int axis,
+                                                 int calls) {
+  const tallymark::ArrayView x = view_from(data, dtype, rank, shape, strides);
+  const tallymark::ReduceOptions options{.axes = {{axis}}};
+  const std::uint64_t value = 3;
+  return seconds_for(calls, [&]() -> std::size_t {
+    if (form == 0) return tallymark::max(x, options).data.size();
+    if (form == 1) return tallymark::minmax(x, options).first.data.size();
+    if (form == 2) return tallymark::argmax(x, options).data.size();
+    if (form == 3) return tallymark::sign(x).data.size();
+    tallymark::fill({data, x.dtype, x.shape, x.strides}, {&value, x.dtype});
+    return 0;
+  });
+}
+
+// The streaming limit: the same threads touch each cache line of the input, and write a new output
+// or, `in_place`, only overwrite the input.
+extern "C" TALLYMARK_EXPORT double time_streaming(unsigned char* input, std::size_t read,
+                                                  std::size_t written, bool in_place, int calls) {
+  using namespace tallymark;
+  const auto threads = static_cast<std::size_t>(get_num_threads());
+  return seconds_for(calls, [&] {
+    Buffer<unsigned char> fresh(in_place ? 0 : written);
+    cpu::parallel_for(threads, threads, [&](std::size_t part, std::size_t) {
+      unsigned sum = 0;
+      for (std::size_t i = read / threads * part; !in_place && i < read / threads * (part + 1);
+           i += 64) {
+        __builtin_prefetch(input + i + 4096, 0, 2);
+        sum += input[i];
+      }
+      hwy::PreventElision(sum);
+      if (written >= threads)
+        std::memset((in_place ? input : fresh.data()) + written / threads * part, 3,
+                    written / threads);
+    });
+    return fresh.size();
+  });
 }

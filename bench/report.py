@@ -21,12 +21,23 @@ class Measurement:
     one_thread: float
     cpp: float
     peak_bytes: int
+    limit: float | None = None
     peers: dict[str, float] = field(default_factory=dict)
     cpp_peers: dict[str, float] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return f"{self.row}/{self.form}/{self.size}"
+
+    @property
+    def group(self) -> str:
+        """The chart's line: rows that differ only in their type share one."""
+        return self.row.split("/", 1)[-1]
+
+    @property
+    def decade(self) -> int:
+        """The chart's panel."""
+        return int(10 ** (len(str(self.size)) - 1))
 
     @property
     def fastest_peer(self) -> str:
@@ -51,6 +62,7 @@ def _time(seconds: float | None) -> str:
 
 
 def details(results: Sequence[Measurement]) -> str:
+    streamed = any(m.limit for m in results)
     cpp_peers = list(dict.fromkeys(peer for m in results for peer in m.cpp_peers))
 
     def comparison(m: Measurement) -> list[str]:
@@ -62,12 +74,15 @@ def details(results: Sequence[Measurement]) -> str:
     return _table(
         [
             *("row", "ours", "1 thread", "fastest peer", "ratio", "1 thread", "peak MB"),
+            *(["over limit"] if streamed else []),
             *("C++", *cpp_peers),
         ],
         (
             [
                 *(m.name, _time(m.ours), _time(m.one_thread), *comparison(m)),
-                *(f"{m.peak_bytes / 1e6:.1f}", _time(m.cpp)),
+                f"{m.peak_bytes / 1e6:.1f}",
+                *([f"{m.ours / m.limit:.2f}x" if m.limit else ""] if streamed else []),
+                _time(m.cpp),
                 *(_time(m.cpp_peers.get(peer)) for peer in cpp_peers),
             ]
             for m in results
@@ -91,24 +106,34 @@ class Family:
 def summary(results: Sequence[Measurement], families: Iterable[Family]) -> str:
     rows = []
     for family in families:
-        members = filter(family.includes, results)
+        members = list(filter(family.includes, results))
         if ratios := sorted((m.ratio(family.one_thread), m.name) for m in members):
             mean = geometric_mean(ratio for ratio, _ in ratios)
             rows.append([family.title, f"{mean:.1f}x", f"{ratios[0][0]:.1f}x ({ratios[0][1]})"])
-    return _table(["elements and form", "geometric mean", "worst row"], rows)
+    return _table(["elements and form", "geometric mean", "worst row"], rows) + _over_limit(results)
+
+
+def _over_limit(results: Sequence[Measurement]) -> str:
+    rows = []
+    for form in dict.fromkeys(m.form for m in results if m.limit):
+        ratios = sorted((m.ours / m.limit, m.name) for m in results if m.limit and m.form == form)
+        mean = geometric_mean(ratio for ratio, _ in ratios)
+        rows.append([form, f"{mean:.2f}x", f"{ratios[-1][0]:.2f}x ({ratios[-1][1]})"])
+    header = ["time over the streaming limit", "geometric mean", "worst row"]
+    return f"\n\n{_table(header, rows)}" if rows else ""
 
 
 def draw_chart(results: Sequence[Measurement], path: Path) -> None:
     """A dot for each form of each row, in a panel for each size."""
     results = [m for m in results if m.peers]
-    rows = list(dict.fromkeys(m.row for m in results))
-    sizes = sorted({m.size for m in results})
+    rows = list(dict.fromkeys(m.group for m in results))
+    sizes = sorted({m.decade for m in results})
     figure = Figure(figsize=(1.5 + 2.4 * len(sizes), 1.8 + 0.25 * len(rows)), layout="constrained")
     panels = figure.subplots(1, len(sizes), sharex=True, sharey=True, squeeze=False)[0]
     for panel, size in zip(panels, sizes, strict=True):
         for form, marker in zip(dict.fromkeys(m.form for m in results), "os^Dv", strict=False):
-            shown = [m for m in results if (m.size, m.form) == (size, form)]
-            places = [rows.index(m.row) for m in shown]
+            shown = [m for m in results if (m.decade, m.form) == (size, form)]
+            places = [rows.index(m.group) for m in shown]
             panel.plot([m.ratio() for m in shown], places, marker, label=form, alpha=0.8, ms=5)
         panel.set_xscale("log")
         panel.xaxis.set_major_formatter("{x:g}x")
@@ -116,7 +141,7 @@ def draw_chart(results: Sequence[Measurement], path: Path) -> None:
         panel.axvline(1, color="black", linewidth=0.8)
         panel.axvline(2, color="grey", linewidth=0.8, linestyle="--")
         panel.grid(axis="y", alpha=0.3)
-        panel.set_title(f"{size:,} elements", fontsize=10)
+        panel.set_title(f"from {size:,} elements", fontsize=10)
     panels[0].set_yticks(range(len(rows)), rows)
     panels[0].invert_yaxis()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import bincount_suite
 import report
+import stream_suite
 import unique_suite
 from cpp_timers import CppTimers
 from report import Measurement
@@ -18,7 +19,7 @@ from timing import Timer, median_seconds, peak_bytes, python_timer
 
 import tallymark
 
-SUITES = [unique_suite.SUITE, bincount_suite.SUITE]
+SUITES = [unique_suite.SUITE, bincount_suite.SUITE, stream_suite.SUITE]
 OUTCLASSED = 3  # Times slower than the fastest peer.
 
 
@@ -50,6 +51,7 @@ def measure(label: Label, case: Case) -> Measurement:
         one_thread=one_thread,
         ours=median_seconds(python_timer(case.ours)),
         cpp=median_seconds(case.cpp),
+        limit=median_seconds(case.limit) if case.limit else None,
         peak_bytes=peak_bytes(case.ours),
     )
 

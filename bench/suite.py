@@ -22,6 +22,7 @@ class Case:
     peers: dict[str, Call]
     cpp: Timer
     cpp_peers: dict[str, Timer]
+    limit: Timer | None = None  # Just reading the input and writing the output.
 
 
 @dataclass

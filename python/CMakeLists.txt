@@ -8,8 +8,10 @@ find_package(nanobind REQUIRED CONFIG)
 
 nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   binding/bincount.cc
+  binding/elementwise.cc
   binding/module.cc
   binding/numpy_array.cc
+  binding/reduce.cc
   binding/unique.cc
 )
 target_compile_options(_core PRIVATE ${warnings})

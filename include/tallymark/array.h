@@ -9,12 +9,13 @@
 
 namespace tallymark {
 
-// A result of any type and rank, in C order. `Buffer<T>(std::move(array.data))` gives the elements
-// their type.
+// A result of any type and rank, with no gaps. `Buffer<T>(std::move(array.data))` gives the
+// elements their type.
 struct Array {
   Buffer<std::byte> data;
-  DType dtype;
-  std::vector<std::int64_t> shape;
+  DType dtype{};
+  std::vector<std::int64_t> shape{};
+  std::vector<std::int64_t> strides{};  // In bytes. Empty for C order.
 };
 
 }  // namespace tallymark

@@ -5,7 +5,7 @@
 // Sums      Each bin holds the true sum of its weights, rounded once, to nearest even. Infinities
 //           and NaN follow IEEE 754, and a zero sum is +0.0. Results depend on nothing but the
 //           inputs' values, unless `exact` is false.
-// Memory    Inputs are never written. Scratch is at most twice the inputs and output, plus 16 MiB.
+// Memory    Inputs are never written. Scratch is at most 2 * (inputs + output) + 16 MiB.
 // Errors    std::invalid_argument for a bad argument, or for a value outside the bins, naming the
 //           first one's position. std::overflow_error for a total that an integer result cannot
 //           hold. std::bad_alloc when memory runs out.

@@ -6,6 +6,8 @@
 #include "tallymark/bincount.h"
 #include "tallymark/buffer.h"
 #include "tallymark/dtype.h"
+#include "tallymark/elementwise.h"
 #include "tallymark/errors.h"
+#include "tallymark/reduce.h"
 #include "tallymark/runtime.h"
 #include "tallymark/unique.h"

@@ -41,7 +41,7 @@ nb::object bincount_of(nb::handle x_array, nb::handle weights_array, bool bfloat
 
   if (out_array.is_none())
     return to_array(call(kName, x, [&] { return bincount(x, weights, options); }));
-  const MutableArrayView out = mutable_view_of(kName, "out", out_array);
+  const MutableArrayView out = mutable_view_of(kName, "out", out_array, false);
   call(kName, x, [&] { bincount_into(out, x, weights, options); });
   return nb::none();
 }

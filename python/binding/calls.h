@@ -39,5 +39,7 @@ inline std::int64_t integer_of(const char* function, const char* argument,
 
 void bind_unique(nanobind::module_& module);
 void bind_bincount(nanobind::module_& module);
+void bind_reductions(nanobind::module_& module);
+void bind_elementwise(nanobind::module_& module);
 
 }  // namespace tallymark::python

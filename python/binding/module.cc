@@ -46,6 +46,8 @@ NB_MODULE(_core, module) {
   module.attr("MAX_THREADS") = kMaxThreads;
   python::bind_unique(module);
   python::bind_bincount(module);
+  python::bind_reductions(module);
+  python::bind_elementwise(module);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
   module.def("info", python::info_as_dict);

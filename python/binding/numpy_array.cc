@@ -1,5 +1,6 @@
 #include "numpy_array.h"
 
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
@@ -32,7 +33,8 @@ DType checked_dtype(const char* function, const char* argument, PyArray_Descr* d
 }
 
 template <class Void>
-BasicArrayView<Void> basic_view_of(const char* function, const char* argument, nb::handle array) {
+BasicArrayView<Void> basic_view_of(const char* function, const char* argument, nb::handle array,
+                                   bool as_bfloat16) {
   if (!PyArray_Check(array.ptr()))
     nb::raise_type_error("%s: %s is not an array", function, argument);
   PyArrayObject* x = as_array(array);
@@ -40,6 +42,7 @@ BasicArrayView<Void> basic_view_of(const char* function, const char* argument, n
                             .dtype = checked_dtype(function, argument, PyArray_DESCR(x)),
                             .shape = {PyArray_DIMS(x), PyArray_DIMS(x) + PyArray_NDIM(x)},
                             .byte_swapped = PyArray_ISBYTESWAPPED(x)};
+  if (as_bfloat16 && view.dtype == DType::kInt16) view.dtype = DType::kBFloat16;
   if (!PyArray_IS_C_CONTIGUOUS(x)) {
     view.strides = {PyArray_STRIDES(x), PyArray_STRIDES(x) + PyArray_NDIM(x)};
   }
@@ -53,13 +56,16 @@ nb::object checked(PyObject* object) {
 
 // Takes over the reference to `descr`.
 template <class T>
-nb::object wrap(Buffer<T> buffer, PyArray_Descr* descr, std::span<const std::int64_t> shape) {
+nb::object wrap(Buffer<T> buffer, PyArray_Descr* descr, std::span<const std::int64_t> shape,
+                std::span<const std::int64_t> strides = {}) {
   static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
   if (descr == nullptr) throw nb::python_error();
-  nb::object array =
-      checked(PyArray_NewFromDescr(&PyArray_Type, descr, static_cast<int>(shape.size()),
-                                   reinterpret_cast<const npy_intp*>(shape.data()), nullptr,
-                                   buffer.data(), buffer.empty() ? 0 : NPY_ARRAY_CARRAY, nullptr));
+  nb::object array = checked(PyArray_NewFromDescr(
+      &PyArray_Type, descr, static_cast<int>(shape.size()),
+      reinterpret_cast<const npy_intp*>(shape.data()),
+      strides.empty() || buffer.empty() ? nullptr
+                                        : reinterpret_cast<const npy_intp*>(strides.data()),
+      buffer.data(), buffer.empty() ? 0 : NPY_ARRAY_WRITEABLE, nullptr));
   if (buffer.empty()) return array;
 
   nb::object owner = checked(PyCapsule_New(buffer.data(), nullptr, [](PyObject* self) {
@@ -79,13 +85,12 @@ void import_numpy() {
 bool is_plain_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
 
 ArrayView view_of(const char* function, const char* argument, nb::handle array, bool as_bfloat16) {
-  ArrayView view = basic_view_of<const void>(function, argument, array);
-  if (as_bfloat16 && view.dtype == DType::kInt16) view.dtype = DType::kBFloat16;
-  return view;
+  return basic_view_of<const void>(function, argument, array, as_bfloat16);
 }
 
-MutableArrayView mutable_view_of(const char* function, const char* argument, nb::handle array) {
-  MutableArrayView view = basic_view_of<void>(function, argument, array);
+MutableArrayView mutable_view_of(const char* function, const char* argument, nb::handle array,
+                                 bool as_bfloat16) {
+  MutableArrayView view = basic_view_of<void>(function, argument, array, as_bfloat16);
   if (!PyArray_ISWRITEABLE(as_array(array))) refuse(function, argument, " is read-only");
   return view;
 }
@@ -95,12 +100,48 @@ DType dtype_of(const char* function, nb::handle dtype) {
   return checked_dtype(function, "dtype", reinterpret_cast<PyArray_Descr*>(dtype.ptr()));
 }
 
+nb::handle dtype_object_of(nb::handle array) {
+  return reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array)));
+}
+
+std::uint64_t pack(const char* function, const char* argument, nb::handle value, nb::handle dtype) {
+  auto* descr = reinterpret_cast<PyArray_Descr*>(dtype.ptr());
+  const bool is_array = PyArray_Check(value.ptr());
+  if (is_array ? PyArray_NDIM(as_array(value)) > 0
+               : PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
+    refuse(function, argument, " is a sequence; it must be a scalar");
+  }
+  try {
+    // NumPy checks the range of Python's integers, but lets its own wrap around.
+    const nb::object number = PyTypeNum_ISINTEGER(descr->type_num)
+                                  ? checked(PyNumber_Long(value.ptr()))
+                                  : nb::borrow(value);
+    std::uint64_t bits = 0;
+    if (PyArray_Pack(descr, &bits, number.ptr()) < 0) throw nb::python_error();
+    return bits;
+  } catch (const nb::python_error& error) {
+    PyErr_Format(error.type().ptr(), "%s: %s %R cannot be converted to %S: %S", function, argument,
+                 value.ptr(), dtype.ptr(), error.value().ptr());
+    throw nb::python_error();
+  }
+}
+
+nb::object to_array_of(Array array, nb::handle dtype) {
+  return wrap(std::move(array.data), reinterpret_cast<PyArray_Descr*>(dtype.inc_ref().ptr()),
+              array.shape);
+}
+
+nb::object to_array(Array array, nb::handle like) {
+  return wrap(std::move(array.data), PyArray_DescrFromType(PyArray_TYPE(as_array(like))),
+              array.shape, array.strides);
+}
+
 nb::object to_array(Array array) {
   int type = NPY_INT64;
   if (array.dtype == DType::kInt32) type = NPY_INT32;
   if (array.dtype == DType::kFloat32) type = NPY_FLOAT32;
   if (array.dtype == DType::kFloat64) type = NPY_FLOAT64;
-  return wrap(std::move(array.data), PyArray_DescrFromType(type), array.shape);
+  return wrap(std::move(array.data), PyArray_DescrFromType(type), array.shape, array.strides);
 }
 
 nb::object to_array(Buffer<std::byte> values, nb::handle like) {

@@ -25,11 +25,19 @@ ArrayView view_of(const char* function, const char* argument, nanobind::handle a
                   bool as_bfloat16);
 
 // The same, or ValueError if it is read-only.
-MutableArrayView mutable_view_of(const char* function, const char* argument,
-                                 nanobind::handle array);
+MutableArrayView mutable_view_of(const char* function, const char* argument, nanobind::handle array,
+                                 bool as_bfloat16);
 
 // For a numpy.dtype.
 DType dtype_of(const char* function, nanobind::handle dtype);
+
+// The numpy.dtype of an ndarray.
+nanobind::handle dtype_object_of(nanobind::handle array);
+
+// The bytes of a scalar as an element of `dtype`, converted as by ndarray.fill; but one that does
+// not fit an integer type always raises.
+std::uint64_t pack(const char* function, const char* argument, nanobind::handle value,
+                   nanobind::handle dtype);
 
 // Arrays that own a buffer: 1-D with the type of `like` in native byte order, or int64.
 nanobind::object to_array(Buffer<std::byte> values, nanobind::handle like);
@@ -38,5 +46,9 @@ nanobind::object to_array(Buffer<std::int64_t> integers);
 
 // For int32, int64, float32 and float64.
 nanobind::object to_array(Array array);
+
+// With the type of `like` in native byte order, or with exactly `dtype`.
+nanobind::object to_array(Array array, nanobind::handle like);
+nanobind::object to_array_of(Array array, nanobind::handle dtype);
 
 }  // namespace tallymark::python

@@ -3,9 +3,8 @@
 from typing import Any, Literal, SupportsIndex, TypeVar
 
 import numpy as np
-from numpy import ndarray
 
-from . import _array_like, _core
+from . import _core, _kinds
 from ._array_like import Array, is_tensor
 
 _NAME = "bincount"
@@ -59,54 +58,26 @@ def bincount(
         OverflowError: A total does not fit an integer result.
         MemoryError: There is no room for the result or the scratch memory.
     """
-    values, _ = _to_numpy("x", x)
+    values, _ = _kinds.to_numpy(_NAME, "x", x)
     if values.size == 0 and not hasattr(x, "__array__"):
         values = values.astype(np.int64)  # NumPy reads an empty list as floats.
     if is_tensor(x) and x.is_floating_point():
         raise TypeError(f"{_NAME}: x has the type {x.dtype}; it must be bool or an integer type")
-    addends, as_bfloat16 = (None, False) if weights is None else _to_numpy("weights", weights)
+    addends, as_bfloat16 = (
+        (None, False) if weights is None else _kinds.to_numpy(_NAME, "weights", weights)
+    )
     if dtype is not None:
-        dtype = _to_numpy_dtype(dtype)
+        dtype = _kinds.to_numpy_dtype(_NAME, dtype)
     elif out is None and is_tensor(weights) and weights.is_floating_point():
         dtype = np.dtype(np.float32 if weights.itemsize <= 4 else np.float64)
 
-    def run(into: Any) -> Any:
+    def run(into: Any, as_bfloat16_out: bool = False) -> Any:
+        if as_bfloat16_out:
+            raise TypeError(f"{_NAME}: out has the unsupported type bfloat16")
         return _core.bincount(
             values, addends, as_bfloat16, minlength, length, out_of_range, axis, dtype, exact, into
         )
 
-    if is_tensor(out):
-        from . import _torch
-
-        _torch.write_through_numpy(_NAME, out, run)
-    elif isinstance(out, ndarray):
-        run(_array_like.to_numpy(_NAME, "out", out))
-    elif out is not None:
-        raise TypeError(f"{_NAME}: out is a {type(out).__name__}; it must be an array or a tensor")
-    elif is_tensor(x) or is_tensor(weights):
-        from . import _torch
-
-        return _torch.from_numpy(run(None))
-    else:
-        return run(None)
-    return out
-
-
-def _to_numpy(name: str, array: Any) -> tuple[Any, bool]:
-    if type(array) is ndarray:
-        return array, False
-    if is_tensor(array):
-        from . import _torch
-
-        return _torch.to_numpy(_NAME, name, array)
-    return _array_like.to_numpy(_NAME, name, array), False
-
-
-def _to_numpy_dtype(dtype: Any) -> np.dtype[Any]:
-    is_torch = type(dtype).__module__ == "torch"
-    try:
-        return np.dtype(str(dtype).removeprefix("torch.") if is_torch else dtype)
-    except TypeError:
-        raise TypeError(
-            f"{_NAME}: dtype is {dtype!r}; it must be int32, int64, float32 or float64"
-        ) from None
+    if out is not None:
+        return _kinds.write_to(_NAME, "out", out, run)
+    return _kinds.like(weights if is_tensor(weights) else x, run(None))

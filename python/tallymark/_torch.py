@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from . import _core
+
 _TYPESTRINGS = {
     getattr(torch, name): np.dtype(name).str
     for name in (
@@ -63,18 +65,48 @@ def from_numpy(array: NDArray[Any], as_bfloat16: bool = False) -> torch.Tensor:
     return tensor.view(torch.bfloat16) if as_bfloat16 else tensor
 
 
-def write_through_numpy(function: str, out: torch.Tensor, write: Callable[[Any], object]) -> None:
-    """Have `write` overwrite a NumPy view of `out`, as one of torch's in-place calls would."""
-    array, as_bfloat16 = to_numpy(function, "out", out)
-    if as_bfloat16:
-        raise TypeError(f"{function}: out has the unsupported type {out.dtype}")
-    if any(step == 0 and size > 1 for step, size in zip(out.stride(), out.shape, strict=True)):
+def write_through_numpy(
+    function: str, name: str, x: torch.Tensor, write: Callable[[NDArray[Any], bool], object]
+) -> None:
+    """Have `write` overwrite what `to_numpy` gives, as one of torch's in-place calls would."""
+    array, as_bfloat16 = to_numpy(function, name, x)
+    expanded = any(step == 0 and size > 1 for step, size in zip(x.stride(), x.shape, strict=True))
+    if name == "out" and expanded and x.numel() > 0:
         raise ValueError(f"{function}: out is expanded, so its elements share memory")
-    if out.is_inference() and not torch.is_inference_mode_enabled():
-        raise ValueError(f"{function}: out is an inference tensor, outside inference mode")
+    if x.is_inference() and not torch.is_inference_mode_enabled():
+        raise ValueError(f"{function}: {name} is an inference tensor, outside inference mode")
     try:
-        write(array)
+        write(array, as_bfloat16)
     finally:
-        torch.autograd.graph.increment_version(out)
-    if out.is_neg():
-        out.copy_(from_numpy(array))  # The array is a resolved copy.
+        torch.autograd.graph.increment_version(x)
+    if x.is_neg():
+        x.copy_(from_numpy(array, as_bfloat16))  # The array is a resolved copy.
+
+
+def storage_dtype(
+    function: str, like: torch.Tensor, value: Any, dtype: Any
+) -> tuple[np.dtype[Any], bool]:
+    """The NumPy type that stores a new tensor, and whether it stands for bfloat16."""
+    if not like.is_cpu:
+        raise TypeError(f"{function}: like is on the device {like.device}; it must be on the CPU")
+    if dtype is None:
+        number = value.item() if getattr(value, "ndim", None) == 0 else value
+        by_kind = {bool: torch.bool, int: torch.int64}
+        dtype = by_kind.get(type(number), torch.get_default_dtype())
+    elif not isinstance(dtype, torch.dtype):
+        dtype = getattr(torch, np.dtype(dtype).name, dtype)
+    if dtype not in _TYPESTRINGS:
+        raise TypeError(f"{function}: dtype is {dtype}, which is not supported")
+    return np.dtype(_TYPESTRINGS[dtype]), dtype == torch.bfloat16
+
+
+def to_scalar(function: str, name: str, value: Any, as_bfloat16: bool) -> Any:
+    """Return a value that NumPy can convert; `as_bfloat16`, the bits of that type as an int16."""
+    if not isinstance(value, torch.Tensor):
+        value = from_numpy(_core.full((), value, np.dtype(np.float64)))
+    array, is_bfloat16 = to_numpy(function, name, value)
+    if as_bfloat16 != is_bfloat16:
+        array, _ = to_numpy(
+            function, name, value.to(torch.bfloat16 if as_bfloat16 else torch.float32)
+        )
+    return array

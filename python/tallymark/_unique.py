@@ -1,11 +1,12 @@
 """The distinct values of an array."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from . import _array_like, _core
-from ._array_like import Array
+from . import _core, _kinds
+from ._array_like import Array, is_tensor
 
 
 class UniqueCountsResult(NamedTuple):
@@ -32,21 +33,15 @@ class UniqueAllResult(NamedTuple):
 
 
 def _run(function: str, x: Any, index: bool, inverse: bool, counts: bool, equal_nan: bool) -> Any:
-    if type(x) is not ndarray:
-        if _array_like.is_tensor(x):
-            return _run_on_tensor(function, x, index, inverse, counts, equal_nan)
-        x = _array_like.to_numpy(function, "x", x)
-    return _core.unique(function, x, False, index, inverse, counts, equal_nan)
-
-
-def _run_on_tensor(function: str, x: Any, *options: bool) -> Any:
-    from . import _torch
-
-    array, as_bfloat16 = _torch.to_numpy(function, "x", x)
-    result = _core.unique(function, array, as_bfloat16, *options)
+    if type(x) is ndarray:
+        return _core.unique(function, x, False, index, inverse, counts, equal_nan)
+    array, as_bfloat16 = _kinds.to_numpy(function, "x", x)
+    result = _core.unique(function, array, as_bfloat16, index, inverse, counts, equal_nan)
+    if not is_tensor(x):
+        return result
     if not isinstance(result, tuple):
-        return _torch.from_numpy(result, as_bfloat16)
-    return (_torch.from_numpy(result[0], as_bfloat16), *map(_torch.from_numpy, result[1:]))
+        return _kinds.like(x, result, as_bfloat16)
+    return (_kinds.like(x, result[0], as_bfloat16), *map(partial(_kinds.like, x), result[1:]))
 
 
 def unique(

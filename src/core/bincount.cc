@@ -38,9 +38,11 @@ std::vector<std::int64_t> BincountCall::result_shape(std::size_t bins) const {
     refuse(kName, "out has the shape ", tuple_text(out_shape), ", but the result has ",
            tuple_text(result));
   }
+  if (std::ranges::count(result, 0) > 0) return result;
   if (std::size_t cells = 0;
       __builtin_mul_overflow(bins, inner_size(), &cells) || cells > kMaxBins) {
-    refuse(kName, "the result would have the shape ", tuple_text(result), kTooManyBins);
+    refuse(kName, "the result would have the shape ", tuple_text(result),
+           ", with more than 2^32 elements from the bins' axis on");
   }
   return result;
 }

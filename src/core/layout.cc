@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "tallymark/errors.h"
 
 namespace tallymark {
 namespace {
@@ -13,21 +14,27 @@ namespace {
 // Keeps the byte size of one int64 per element, and of any scratch, far from overflow.
 constexpr std::size_t kMaxElements = std::size_t{1} << 56;
 
-// Adds an axis that varies more slowly than all so far, merged with the last if it continues it.
-void add_slower_axis(Layout& layout, Axis axis) {
+}  // namespace
+
+void Layout::add_slower_axis(Axis axis) {
   if (axis.size == 1) return;
-  Axis& slowest = layout.outer.empty() ? layout.inner : layout.outer.back();
-  if (layout.size == 1) {
+  Axis& slowest = outer.empty() ? inner : outer.back();
+  if (size == 1) {
     slowest = axis;
-  } else if (axis.stride == slowest.stride * static_cast<std::ptrdiff_t>(slowest.size)) {
+  } else if (axis.continues(slowest)) {
     slowest.size *= axis.size;
   } else {
-    layout.outer.push_back(axis);
+    outer.push_back(axis);
   }
-  layout.size *= axis.size;
+  size *= axis.size;
 }
 
-}  // namespace
+std::size_t checked_axis(std::string_view function, std::int64_t axis, std::int64_t rank) {
+  if (axis < -rank || axis >= rank) {
+    refuse<AxisError>(function, "axis ", axis, " is out of bounds for x of dimension ", rank);
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
+}
 
 Layout c_order(std::string_view function, std::string_view argument, const ArrayView& x) {
   if (!is_known(x.dtype))
@@ -50,7 +57,7 @@ Layout c_order(std::string_view function, std::string_view argument, const Array
         __builtin_mul_overflow(size, layout.size, &total) || total > kMaxElements)
       refuse(function, argument, " has more than 2^56 elements");
     const auto dense_stride = static_cast<std::ptrdiff_t>(layout.size * format.width);
-    add_slower_axis(layout, {size, x.strides.empty() ? dense_stride : x.strides[axis]});
+    layout.add_slower_axis({size, x.strides.empty() ? dense_stride : x.strides[axis]});
   }
   return layout;
 }
@@ -86,7 +93,7 @@ Layout memory_order(const Layout& layout) {
   std::ranges::sort(axes, {}, [](Axis axis) {
     return axis.stride == 0 ? std::numeric_limits<std::ptrdiff_t>::max() : axis.stride;
   });
-  for (const Axis axis : axes) add_slower_axis(ordered, axis);
+  for (const Axis axis : axes) ordered.add_slower_axis(axis);
   return ordered;
 }
 

@@ -14,6 +14,11 @@ namespace tallymark {
 struct Axis {
   std::size_t size;
   std::ptrdiff_t stride;  // In bytes.
+
+  // Whether one step along this axis is a step past the end of `faster`.
+  bool continues(Axis faster) const {
+    return stride == faster.stride * static_cast<std::ptrdiff_t>(faster.size);
+  }
 };
 
 struct Layout {
@@ -23,6 +28,9 @@ struct Layout {
   std::size_t size = 1;
   Axis inner{1, 0};           // The axis that varies fastest.
   std::vector<Axis> outer{};  // The others, fastest first, each longer than 1.
+
+  // Adds an axis that varies more slowly than all so far, merged with the last if it continues it.
+  void add_slower_axis(Axis axis);
 
   // Whether the elements can be read as a plain C array.
   bool is_plain() const {
@@ -40,6 +48,9 @@ inline Layout plain_layout(const void* data, ElementFormat format, std::size_t s
 
 // Checks the view, naming `function` and `argument` in errors, and visits it in C order.
 Layout c_order(std::string_view function, std::string_view argument, const ArrayView& x);
+
+// Counts a negative axis from the end, or throws AxisError.
+std::size_t checked_axis(std::string_view function, std::int64_t axis, std::int64_t rank);
 
 // Whether the two have any address in common between their lowest and highest.
 bool may_overlap(const Layout& a, const Layout& b);

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/memory.h"
+#include "cpu/rows.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -12,21 +13,6 @@ namespace {
 constexpr std::ptrdiff_t kPrefetchElements = 256;
 // Columns take longer, and with a power-of-two stride many would evict each other.
 constexpr std::size_t kPrefetchColumns = 8;
-
-const std::byte* step(const std::byte* address, Axis axis, std::size_t steps) {
-  return address + axis.stride * static_cast<std::ptrdiff_t>(steps);
-}
-
-const std::byte* address_of(const Layout& layout, std::size_t position) {
-  if (layout.outer.empty()) return step(layout.data, layout.inner, position);
-  const std::byte* address = step(layout.data, layout.inner, position % layout.inner.size);
-  position /= layout.inner.size;
-  for (const Axis axis : layout.outer) {
-    address = step(address, axis, position % axis.size);
-    position /= axis.size;
-  }
-  return address;
-}
 
 template <class Bits, bool kSwap>
 void copy_element(const std::byte* from, std::byte* to) {
@@ -62,25 +48,6 @@ void copy_column(const std::byte* from, Axis rows, Axis columns, std::byte* to,
   }
 }
 
-// Walks the two fastest axes directly, so that short rows do not pay for divisions.
-template <class Bits, bool kSwap>
-void copy_rows(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out) {
-  const Axis inner = layout.inner;
-  const Axis rows = layout.outer.empty() ? Axis{1, 0} : layout.outer.front();
-  for (const std::size_t end = begin + count; begin < end;) {
-    std::size_t column = begin % inner.size;
-    const std::size_t rows_left = rows.size - begin / inner.size % rows.size;
-    const std::byte* first_row = address_of(layout, begin - column);
-    for (std::size_t row = 0; row < rows_left && begin < end; ++row, column = 0) {
-      const std::size_t length = std::min(inner.size - column, end - begin);
-      copy_row<Bits, kSwap>(step(step(first_row, rows, row), inner, column), inner.stride, length,
-                            out);
-      out += length * sizeof(Bits);
-      begin += length;
-    }
-  }
-}
-
 template <class Visitor>
 void visit_storage(const Layout& layout, const Visitor& visit) {
   visit_width(layout.format.width, [&]<class Bits>(Bits) {
@@ -95,8 +62,14 @@ void visit_storage(const Layout& layout, const Visitor& visit) {
 }  // namespace
 
 void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out) {
-  visit_storage(
-      layout, [&]<class Bits, bool kSwap>() { copy_rows<Bits, kSwap>(layout, begin, count, out); });
+  visit_storage(layout, [&]<class Bits, bool kSwap>() {
+    for_each_row(
+        layout, begin, begin + count,
+        [out, stride = layout.inner.stride](const std::byte* row, std::size_t length) mutable {
+          copy_row<Bits, kSwap>(row, stride, length, out);
+          out += length * sizeof(Bits);
+        });
+  });
 }
 
 void gather_columns(const Layout& layout, std::size_t begin, std::size_t count, Axis rows,
@@ -123,13 +96,13 @@ void gather(const Layout& layout, std::span<const std::size_t> positions, std::b
 
 void scatter(const std::byte* elements, const Layout& layout) {
   visit_storage(layout, [&]<class Bits, bool kSwap>() {
-    for (std::size_t done = 0; done < layout.size; done += layout.inner.size) {
-      const std::byte* row = address_of(layout, done);
-      for (std::size_t i = 0; i < layout.inner.size; ++i) {
-        copy_element<Bits, kSwap>(elements + (done + i) * sizeof(Bits),
-                                  const_cast<std::byte*>(step(row, layout.inner, i)));
-      }
-    }
+    for_each_row(
+        layout, 0, layout.size,
+        [elements, inner = layout.inner](const std::byte* row, std::size_t length) mutable {
+          for (std::size_t i = 0; i < length; ++i, elements += sizeof(Bits)) {
+            copy_element<Bits, kSwap>(elements, const_cast<std::byte*>(step(row, inner, i)));
+          }
+        });
   });
 }
 

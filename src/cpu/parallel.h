@@ -55,4 +55,24 @@ void parallel_for(std::size_t tasks, std::size_t threads, const Body& body) {
   detail::run_on_pool(tasks, threads, {&body, call});
 }
 
+// For work that only streams memory: a thread needs this many bytes, some 8 us, to repay its
+// waking.
+constexpr std::size_t streaming_threads(std::size_t bytes, std::size_t threads) {
+  return std::max<std::size_t>(std::min(bytes / (std::size_t{256} << 10), threads), 1);
+}
+
+// Calls body(begin, end) over [0, size), on as many threads as its bytes repay.
+template <class Body>
+void for_each_streamed_chunk(std::size_t size, std::size_t bytes_each, std::size_t threads,
+                             const Body& body) {
+  threads = streaming_threads(size * bytes_each, threads);
+  if (threads == 1) return size == 0 ? void() : body(0, size);
+  // With several chunks to a huge page, threads would clear the same fresh one.
+  const Chunks chunks(
+      size, std::clamp(size * bytes_each >> 24, threads, 8 * threads) / threads * threads);
+  parallel_for(chunks.count(), threads, [&](std::size_t chunk, std::size_t) {
+    body(chunks.begin(chunk), chunks.end(chunk));
+  });
+}
+
 }  // namespace tallymark::cpu

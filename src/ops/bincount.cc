@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/bincount.h"
+#include "core/dims.h"
 #include "core/errors.h"
 #include "core/layout.h"
 #include "cpu/bincount/bincount.h"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr std::string_view kName = "bincount";
 
-std::size_t checked_axis(const ArrayView& x, std::optional<std::int64_t> axis) {
+std::size_t axis_of(const ArrayView& x, std::optional<std::int64_t> axis) {
   const auto rank = std::ssize(x.shape);
   if (!axis) {
     if (rank != 1)
@@ -21,10 +22,7 @@ std::size_t checked_axis(const ArrayView& x, std::optional<std::int64_t> axis) {
              "; it must be 1-D unless axis is given");
     return 0;
   }
-  if (*axis < -rank || *axis >= rank) {
-    refuse<AxisError>(kName, "axis ", *axis, " is out of bounds for x of dimension ", rank);
-  }
-  return static_cast<std::size_t>(*axis < 0 ? *axis + rank : *axis);
+  return checked_axis(kName, *axis, rank);
 }
 
 std::size_t checked_bins(std::string_view argument, std::int64_t bins) {
@@ -60,7 +58,7 @@ BincountCall check_bincount(const ArrayView& x, const ArrayView* weights,
     refuse<TypeError>(kName, "x has the type ", name_of(x.dtype),
                       "; it must be bool or an integer type");
   }
-  call.axis = checked_axis(x, options.axis);
+  call.axis = axis_of(x, options.axis);
   if (weights != nullptr) {
     call.weights = c_order(kName, "weights", *weights);
     if (weights->shape != x.shape) {
@@ -78,8 +76,7 @@ BincountCall check_bincount(const ArrayView& x, const ArrayView* weights,
   call.exact = options.exact;
   call.dtype = checked_dtype(call, options.dtype, out);
   if (out != nullptr) {
-    call.out =
-        c_order(kName, "out", {out->data, out->dtype, out->shape, out->strides, out->byte_swapped});
+    call.out = c_order(kName, "out", read_only(*out));
     call.out_shape = out->shape;
   }
   return call;

@@ -5,10 +5,13 @@ add_executable(tallymark_tests
   api_test.cc
   bincount_reference.cc
   bincount_test.cc
+  elementwise_test.cc
   inputs.cc
+  laid_out.cc
   layout_test.cc
   parallel_test.cc
   plan_test.cc
+  reduce_test.cc
   reference.cc
   schedule_test.cc
 )

@@ -90,6 +90,20 @@ TEST(BincountApi, ThrowsEachKindOfError) {
   EXPECT_THROW(bincount(Integers{0, 0}, Integers{INT64_MAX, 1}), std::overflow_error);
 }
 
+TEST(StreamingApi, TakesAnyContiguousRange) {
+  std::vector<float> x{2, -7, 9, 9};
+  EXPECT_EQ(tallymark::max(x), 9);
+  EXPECT_EQ(tallymark::min(x), -7);
+  EXPECT_EQ(tallymark::minmax(x), std::pair(-7.0F, 9.0F));
+  EXPECT_EQ(argmax(x), 2);
+  EXPECT_EQ(argmin(x), 1);
+  EXPECT_EQ(listed(sign(x)), (std::vector<float>{1, -1, 1, 1}));
+  tallymark::fill(std::span(x).subspan(1, 2), 0);
+  EXPECT_EQ(x, (std::vector<float>{2, 0, 0, 9}));
+  EXPECT_EQ(listed(full(2, 0.5)), (std::vector{0.5, 0.5}));
+  EXPECT_THROW(tallymark::max(Integers()), std::invalid_argument);
+}
+
 // The fields of DLPack's DLTensor.
 struct Tensor {
   void* data;

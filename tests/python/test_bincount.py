@@ -111,6 +111,13 @@ def test_integer_totals_are_exact_or_refused():
         tm.bincount([[0], [0]], [[1], [2**31]], axis=1, dtype=np.int32)
 
 
+def test_a_bad_value_comes_before_an_overflow():
+    x = np.zeros((64, 8192), int)
+    x[-1, -1] = -1
+    with pytest.raises(ValueError, match=r"position \(63, 8191\)"):
+        tm.bincount(x, np.full(x.shape, 2**62), length=1, axis=1)
+
+
 def test_counts_pass_2_to_the_32():
     x = np.broadcast_to(np.uint8(1), 2**32 + 5)
     assert tm.bincount(x).tolist() == [0, 2**32 + 5]

@@ -111,6 +111,8 @@ def test_bincount_scratch_is_within_its_limit(run_python, x, weights, threads):
     "x",
     [
         "np.array([5, 2**27])",
+        "rng.integers(0, 2**27, 5000)[rng.zipf(1.2, 500_000) % 5000]",
+        "rng.integers(0, 2**19, (256, 1)).repeat(512, 1)",
         "rng.integers(0, 1000, 2_000_000)",
         "rng.integers(0, 2**27, 600)[rng.integers(0, 600, 500_000)]",
     ],
@@ -120,10 +122,23 @@ def test_empty_bins_are_not_resident(run_python, x, weights):
     x = {x}
     weights = {weights}
     before = status("VmRSS")
-    result = tm.bincount(x, weights, length=2**27 + 1)
+    result = tm.bincount(x, weights, length=2**27 // x[..., 0].size + 1, axis=-1)
     print(status("VmRSS") - before)
     """
     assert int(run_python(script)) <= 32 * MIB
+
+
+def test_reductions_copy_nothing_and_zeros_cost_nothing(run_python):
+    script = f"""{MEASURE}
+    x = np.ones((400, 400, 200))
+    pathlib.Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    for view in (x, x.T, x[::-1, :, ::2], x.view(">f8")):
+        tm.argmax(view), tm.minmax(view, (0, 2)), tm.argmin(view, 1), tm.max(view)
+    zeros = tm.full(2**30, 0.0)
+    print(status("VmHWM") - before)
+    """
+    assert int(run_python(script)) <= 16 * MIB
 
 
 def test_running_out_of_memory_raises_and_leaks_nothing(run_python):

@@ -2,6 +2,7 @@
 #include "cpu/bincount/bincount.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
 #include "core/errors.h"
@@ -184,7 +185,8 @@ Array run(const BincountCall& call, std::size_t threads, const BincountPlan* imp
   return run_with_bins(call, task, std::max(scan ? scan_bins(task) : 0, call.min_bins), imposed);
 }
 
-[[noreturn]] void refuse_first_bad_value(const BincountCall& call) {
+void refuse_any_bad_value(const BincountCall& call) {
+  if (call.drop && call.fixed_bins) return;
   const bool drops_negatives = call.drop && call.x.format.kind == Kind::kSigned;
   BlockReader reader(call.x, 0, call.x.size);
   Block<std::uint64_t> words;
@@ -196,7 +198,6 @@ Array run(const BincountCall& call, std::size_t threads, const BincountPlan* imp
       }
     }
   }
-  refuse("bincount", "x changed during the call");
 }
 
 }  // namespace
@@ -206,7 +207,12 @@ Array bincount(const BincountCall& call, std::size_t threads, const BincountPlan
   try {
     return run(call, threads, imposed);
   } catch (const ValueOutOfRange&) {
-    refuse_first_bad_value(call);
+    refuse_any_bad_value(call);
+    refuse("bincount", "x changed during the call");
+  } catch (const std::overflow_error&) {
+    // Not all values may have been read yet, and a bad one comes first.
+    refuse_any_bad_value(call);
+    throw;
   }
 }
 

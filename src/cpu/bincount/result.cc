@@ -20,6 +20,9 @@ constexpr std::size_t kMinLazyBytes = std::size_t{1} << 20;
 // A small page's fault costs four times its share of a huge page's.
 constexpr std::size_t kHugePageGain = 4;
 
+// Enough that one odd slab does not decide.
+constexpr std::size_t kSampledSlabs = 5;
+
 bool writes_straight_to_out(const BincountCall& call) {
   return call.out && call.out->is_plain() && !may_overlap(*call.out, call.x) &&
          !(call.weights && may_overlap(*call.out, *call.weights));
@@ -54,18 +57,32 @@ void BincountResult::allocate() {
   output_.data = array_.data.data();
 }
 
+// Each slab is judged alone, since all together may cover bins of which each uses few.
 bool BincountResult::fills_most_pages() const {
   const std::size_t cells_per_page = kPage / output_.format.width;
   if (call_.x.size * kHugePageGain < output_.cells / cells_per_page) return false;
+  const std::size_t inner = call_.inner_size();
+  const std::size_t pages = bins_ * inner / cells_per_page;
+  if (pages <= kHugePageGain) return true;
 
-  const std::size_t bins_per_page = std::max<std::size_t>(cells_per_page / call_.inner_size(), 1);
-  const std::size_t pages = bins_ / bins_per_page;
-  Buffer<std::uint64_t> sample = sample_words(call_.x, std::clamp<std::size_t>(pages, 64, 2048));
-  for (std::uint64_t& value : sample) value = std::min(value, bins_) / bins_per_page;
-  sort_keys(sample.data(), sample.size());
-  const Repeats repeats = count_repeats<std::uint64_t>(sample);
-  const std::size_t touched = repeats.estimate() * (repeats.heavy_tailed() ? 4 : 1);
-  return touched * kHugePageGain >= pages;
+  const std::size_t slabs = output_.cells / (bins_ * inner);
+  const std::size_t slab_size = call_.x.size / slabs;
+  const std::size_t count =
+      std::min({slab_size, pages, std::clamp<std::size_t>(slab_size / 64, 512, 16384)});
+  const Buffer<std::size_t> chosen = sample_positions(slabs, std::min(slabs, kSampledSlabs), 0);
+  std::size_t touched = 0;
+  for (const std::size_t slab : chosen) {
+    Buffer<std::size_t> positions = sample_positions(slab_size, count, slab);
+    for (std::size_t& position : positions) position += slab * slab_size;
+    Buffer<std::uint64_t> sample = words_at(call_.x, positions);
+    for (std::size_t i = 0; i < count; ++i) {
+      sample[i] = (std::min(sample[i], bins_) * inner + (inner > 1 ? positions[i] % inner : 0)) /
+                  cells_per_page;
+    }
+    sort_keys(sample.data(), count);
+    touched += std::min({count_repeats<std::uint64_t>(sample).estimate(), slab_size, pages});
+  }
+  return touched * kHugePageGain >= pages * chosen.size();
 }
 
 Array BincountResult::finish() {

@@ -81,18 +81,22 @@ void BatchReader::drop_out_of_range(const std::byte* values, const std::uint32_t
   batch.weights = weights;
 }
 
+Buffer<std::uint64_t> words_at(const Layout& layout, std::span<const std::size_t> positions) {
+  Buffer<std::byte> elements(positions.size() * layout.format.width);
+  gather(layout, positions, elements.data());
+  Buffer<std::uint64_t> words(positions.size());
+  BinKernels::get().widen(elements.data(), words.size(), layout.format, words.data());
+  return words;
+}
+
 Buffer<std::uint64_t> sample_words(const Layout& layout, std::size_t count) {
   count = std::min(count, layout.size);
-  Buffer<std::uint64_t> words(count);
-  if (count == 0) return words;
+  if (count == 0) return {};
+  if (layout.size > kBlockSize || !layout.is_plain())
+    return words_at(layout, sample_positions(layout.size, count, 0));
   // In a short array, the first few will do.
-  if (layout.size <= kBlockSize && layout.is_plain()) {
-    BinKernels::get().widen(layout.data, count, layout.format, words.data());
-  } else {
-    Buffer<std::byte> elements(count * layout.format.width);
-    gather(layout, sample_positions(layout.size, count, 0), elements.data());
-    BinKernels::get().widen(elements.data(), count, layout.format, words.data());
-  }
+  Buffer<std::uint64_t> words(count);
+  BinKernels::get().widen(layout.data, count, layout.format, words.data());
   return words;
 }
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "core/layout.h"
 #include "cpu/bincount/kernels/bins.h"
@@ -69,7 +70,8 @@ class BatchReader {
   Block<std::uint64_t> kept_weights_;
 };
 
-// Some elements from all over `layout`, as the words of BinKernels::widen.
+// Elements as the words of BinKernels::widen: those at `positions`, or some from all over.
+Buffer<std::uint64_t> words_at(const Layout& layout, std::span<const std::size_t> positions);
 Buffer<std::uint64_t> sample_words(const Layout& layout, std::size_t count);
 
 }  // namespace tallymark::cpu

@@ -1,0 +1,94 @@
+"""sign, fill and full."""
+
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy import ndarray
+
+from . import _core, _kinds
+from ._array_like import Array, is_tensor
+
+
+def sign(x: Any, *, out: Array | None = None) -> Array:
+    """Return -1, +0 or 1 in the type of `x`, and NaN for NaN.
+
+    Args:
+        x: Integers or floats; bool is a `TypeError`.
+        out: An array of the shape and type of `x` to overwrite and return. It may be `x`.
+    """
+    if type(x) is ndarray and out is None and x.ndim:
+        return _core.sign(x, False, None, False)
+    return _convert_and_sign(x, out)
+
+
+def _convert_and_sign(x: Any, out: Any) -> Array:
+    array, as_bfloat16 = _kinds.to_numpy("sign", "x", x)
+    if out is not None:
+        return _kinds.write_to(
+            "sign", "out", out, lambda *into: _core.sign(array, as_bfloat16, *into)
+        )
+    return _kinds.like(x, _core.sign(array, as_bfloat16, None, False), as_bfloat16)
+
+
+def fill(x: Array, value: Any) -> None:
+    """Set every element of an array or tensor to `value`, in place.
+
+    The value is converted as by `numpy.ndarray.fill`, and keeps all its bits.
+
+    Raises:
+        OverflowError: The value does not fit an integer type.
+        ValueError: `x` is read-only, or the value is not a scalar.
+    """
+    if type(x) is ndarray and type(value) in (int, float):
+        _core.fill(x, value)
+    else:
+        _convert_and_fill(x, value)
+
+
+def _convert_and_fill(x: Any, value: Any) -> None:
+    def write(array: Any, as_bfloat16: bool) -> None:
+        _core.fill(array, _to_scalar("fill", "value", value, as_bfloat16))
+
+    _kinds.write_to("fill", "x", x, write)
+
+
+def full(
+    shape: SupportsIndex | Iterable[SupportsIndex],
+    fill_value: Any,
+    dtype: Any = None,
+    *,
+    like: Array | None = None,
+) -> Array:
+    """Return a new array with every element set to `fill_value`, which is converted as by `fill`.
+
+    Args:
+        shape: One size, or one for each axis.
+        fill_value: A scalar. All-zero bits cost what `numpy.zeros` does.
+        dtype: By default, the type that `numpy.full` or `torch.full` would choose.
+        like: The result is a tensor if this is one, and otherwise a NumPy array.
+    """
+    sizes: Any = shape
+    if type(sizes) is not tuple:
+        sizes = (sizes,) if type(sizes) is int or not np.iterable(sizes) else tuple(sizes)
+    if like is not None and is_tensor(like):
+        from . import _torch
+
+        stored, as_bfloat16 = _torch.storage_dtype("full", like, fill_value, dtype)
+        value = _to_scalar("full", "fill_value", fill_value, as_bfloat16)
+        return _torch.from_numpy(_core.full(sizes, value, stored), as_bfloat16)
+    if like is not None and not isinstance(like, ndarray):
+        raise TypeError(f"full: like is a {type(like).__name__}; it must be an array or a tensor")
+
+    value = _to_scalar("full", "fill_value", fill_value, False)
+    stored = np.asarray(value).dtype if dtype is None else _kinds.to_numpy_dtype("full", dtype)
+    return _core.full(sizes, value, stored)
+
+
+def _to_scalar(function: str, name: str, value: Any, as_bfloat16: bool) -> Any:
+    """Return a value that NumPy can convert; for a tensor of bfloat16, its bits as an int16."""
+    if not as_bfloat16 and (type(value) in (int, float) or not is_tensor(value)):
+        return value
+    from . import _torch
+
+    return _torch.to_scalar(function, name, value, as_bfloat16)

@@ -1,0 +1,28 @@
+// A checked call of a reduction.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/dims.h"
+#include "core/layout.h"
+#include "tallymark/array_view.h"
+
+namespace tallymark {
+
+enum class Reduction : std::uint8_t { kMax, kMin, kMinMax, kArgMax, kArgMin };
+
+constexpr bool finds_places(Reduction reduction) {
+  return reduction == Reduction::kArgMax || reduction == Reduction::kArgMin;
+}
+
+struct ReduceCall {
+  Reduction reduction;
+  Layout x;                           // In C order.
+  std::vector<Dim> dims;              // In C order. No reduced one is empty.
+  std::vector<std::int64_t> shape{};  // Of the result, as is the type.
+  DType dtype{};
+  const MutableArrayView* out = nullptr;
+};
+
+}  // namespace tallymark

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/dims.h"
+#include "core/layout.h"
+#include "tallymark/array.h"
+
+namespace tallymark::cpu {
+
+// `result` has its shape and type.
+Array sign(const Layout& x, std::vector<Dim> dims, Array result, const MutableArrayView* out,
+           std::size_t threads);
+
+// `value` has one element, and the memory of `x` is writable.
+void fill(const Layout& x, const Layout& value, std::size_t threads);
+Buffer<std::byte> full(std::size_t size, const Layout& value, std::size_t threads);
+
+}  // namespace tallymark::cpu

@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "cpu/elementwise/elementwise.h"
+#include "cpu/elementwise/kernels/elementwise.h"
+#include "cpu/isa.h"
+#include "cpu/memory.h"
+#include "cpu/parallel.h"
+#include "cpu/rows.h"
+
+namespace tallymark::cpu {
+namespace {
+
+// An array this large will not stay in the caches, so its old contents need not be read into them.
+constexpr std::size_t kMinUncachedBytes = std::size_t{32} << 20;
+
+// Eight bytes of the value, over and over, in the byte order of `x`.
+std::uint64_t pattern_of(const Layout& value, bool byte_swapped) {
+  const std::size_t width = value.format.width;
+  std::array<std::byte, 8> bytes{};
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const std::size_t within = i & (width - 1);
+    bytes[i] = value.data[value.byte_swapped == byte_swapped ? within : width - 1 - within];
+  }
+  return std::bit_cast<std::uint64_t>(bytes);
+}
+
+// Broadcast axes repeat elements that need writing only once.
+Layout each_element_once(const Layout& x) {
+  Layout layout = memory_order(x);
+  while (!layout.outer.empty() && layout.outer.back().stride == 0) {
+    layout.size /= layout.outer.back().size;
+    layout.outer.pop_back();
+  }
+  if (layout.inner.stride == 0) layout.size = layout.inner.size = 1;
+  return layout;
+}
+
+void write_pattern(const Layout& layout, std::uint64_t pattern, bool bypass_caches,
+                   std::size_t threads) {
+  apply_isa_setting();
+  const auto& kernels = ElementwiseKernels::get();
+  const std::size_t width = layout.format.width;
+  const Axis inner = layout.inner;
+  const bool dense_rows =
+      inner.stride == static_cast<std::ptrdiff_t>(width) && inner.size * width >= 16;
+  const std::size_t bytes_each =
+      std::clamp(static_cast<std::size_t>(inner.stride), width, kCacheLine);
+
+  for_each_streamed_chunk(
+      layout.size, bytes_each, threads, [&](std::size_t begin, std::size_t end) {
+        if (dense_rows) {
+          return for_each_row(layout, begin, end, [&](const std::byte* row, std::size_t length) {
+            kernels.fill(const_cast<std::byte*>(row), length * width, pattern, bypass_caches);
+          });
+        }
+        visit_width(width, [&](auto bits) {
+          std::memcpy(&bits, &pattern, sizeof bits);
+          for_each_row(layout, begin, end, [bits, inner](const std::byte* row, std::size_t length) {
+            for (std::size_t i = 0; i < length; ++i)
+              std::memcpy(const_cast<std::byte*>(step(row, inner, i)), &bits, sizeof bits);
+          });
+        });
+      });
+}
+
+}  // namespace
+
+void fill(const Layout& x, const Layout& value, std::size_t threads) {
+  if (x.size == 0) return;
+  const Layout layout = each_element_once(x);
+  const bool large = layout.inner.size * layout.format.width >= kMinUncachedBytes;
+  write_pattern(layout, pattern_of(value, x.byte_swapped), large, threads);
+}
+
+Buffer<std::byte> full(std::size_t size, const Layout& value, std::size_t threads) {
+  if (size == 0) return {};
+  const std::size_t bytes = size * value.format.width;
+  const std::uint64_t pattern = pattern_of(value, false);
+  if (pattern == 0) return lazy_zeros(bytes, true);
+  // The system has just cleared each fresh page, which leaves it in the cache.
+  Buffer<std::byte> data(bytes);
+  write_pattern(plain_layout(data.data(), value.format, size), pattern, false, threads);
+  return data;
+}
+
+}  // namespace tallymark::cpu

@@ -1,0 +1,88 @@
+#include "cpu/elementwise/kernels/elementwise.h"
+
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/elementwise/kernels/elementwise.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/cache_control.h>
+
+#include "cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tallymark::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class Bits>
+void sign_of(const std::byte* elements, std::size_t size, ElementFormat format, std::byte* signs) {
+  const hn::ScalableTag<Bits> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const auto* bits = reinterpret_cast<const Bits*>(elements);
+  const auto convert = [&](const auto& to_sign) TALLYMARK_SIMD_LAMBDA {
+    for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+      at.read_ahead(bits);
+      at.store(to_sign(at.load(d, bits)), d, reinterpret_cast<Bits*>(signs));
+    });
+  };
+  if (format.kind == Kind::kUnsigned) {
+    convert([&](auto v) TALLYMARK_SIMD_LAMBDA { return hn::Min(v, hn::Set(d, 1)); });
+  } else if (format.kind == Kind::kSigned) {
+    convert([&](auto v) TALLYMARK_SIMD_LAMBDA {
+      return hn::BitCast(d, hn::Clamp(hn::BitCast(di, v), hn::Set(di, -1), hn::Set(di, 1)));
+    });
+  } else {
+    const auto sign_bit = hn::Set(d, static_cast<Bits>(format.sign_bit()));
+    const auto infinity = hn::Set(d, static_cast<Bits>(format.infinity));
+    // The exponent field of 1.0 lacks only the top bit of infinity's.
+    const auto one = hn::Set(d, static_cast<Bits>(format.infinity & format.infinity >> 1));
+    convert([&](auto v) TALLYMARK_SIMD_LAMBDA {
+      const auto magnitude = hn::AndNot(sign_bit, v);
+      const auto unit =
+          hn::IfThenZeroElse(hn::Eq(magnitude, hn::Zero(d)), hn::OrAnd(one, v, sign_bit));
+      return hn::IfThenElse(hn::Gt(magnitude, infinity), v, unit);
+    });
+  }
+}
+
+void sign(const std::byte* elements, std::size_t size, ElementFormat format, std::byte* signs) {
+  visit_width(format.width,
+              [&]<class Bits>(Bits) HWY_ATTR { sign_of<Bits>(elements, size, format, signs); });
+}
+
+void fill(std::byte* data, std::size_t bytes, std::uint64_t pattern, bool bypass_caches) {
+  const hn::ScalableTag<std::uint8_t> d;
+  const hn::Repartition<std::uint64_t, decltype(d)> d64;
+  const std::size_t lanes = hn::Lanes(d);
+  auto* out = reinterpret_cast<std::uint8_t*>(data);
+  const auto from_start = hn::BitCast(d, hn::Set(d64, pattern));
+  if (bytes <= lanes) return hn::StoreN(from_start, d, out, bytes);
+
+  // The ends overlap the aligned middle, which may begin within an element.
+  hn::StoreU(from_start, d, out);
+  hn::StoreU(from_start, d, out + bytes - lanes);
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(out) % lanes;
+  static_assert(std::endian::native == std::endian::little);
+  const auto turned = hn::BitCast(d, hn::Set(d64, std::rotr(pattern, static_cast<int>(8 * lead))));
+  if (bypass_caches) {
+    for (std::size_t i = lead; i + lanes <= bytes; i += lanes) hn::Stream(turned, d, out + i);
+    hwy::FlushStream();
+  } else {
+    for (std::size_t i = lead; i + lanes <= bytes; i += lanes) hn::Store(turned, d, out + i);
+  }
+}
+
+const ElementwiseKernels* elementwise_kernels() {
+  static constexpr ElementwiseKernels kTable{sign, fill};
+  return &kTable;
+}
+
+}  // namespace
+}  // namespace tallymark::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tallymark::cpu {
+TALLYMARK_DISPATCH_PLAIN(ElementwiseKernels, elementwise_kernels)
+}
+#endif
