@@ -85,6 +85,10 @@ target_compile_definitions(tallymark_objects PRIVATE
 )
 # The scalar loops that index tables are a few instructions long, and GCC leaves them rolled.
 target_compile_options(tallymark_objects PRIVATE -funroll-loops)
+# The reductions have short vector loops, whose unrolled set-up would cost more than it saves.
+set_source_files_properties(src/cpu/reduce/kernels/extremes.cc
+  PROPERTIES COMPILE_OPTIONS -fno-unroll-loops
+)
 # Worker threads run our code until the process ends, so it must never be unloaded.
 target_link_options(tallymark_objects INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 

@@ -35,7 +35,7 @@ ELEMENTWISE = ["sign", "fill"]
 FORMS = REDUCTIONS + ELEMENTWISE  # In the order of cpp_timers.cc.
 
 # The patterns are 32 MiB in rows of these widths, around every multiple of a vector.
-WIDTHS = [*range(1, 10), 15, 16, 17, 31, 32, 33, 63, 64, 65, 100, 127, 129, 200, 257, 300]
+WIDTHS = [1, 2, 3, 4, 5, 8, 9, 16, 17, 31, 33, 64, 65, 129, 200, 257, 300]
 
 
 def labels(_: Sequence[int] | None, patterns: bool) -> Iterator[Label]:

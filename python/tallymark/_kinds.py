@@ -25,7 +25,7 @@ def to_numpy(
 
 def like(x: Any, result: NDArray[Any], as_bfloat16: bool = False) -> Array:
     """Return a tensor if `x` is one. Otherwise a 0-d result becomes a scalar, as in NumPy."""
-    if is_tensor(x):
+    if type(x) is not np.ndarray and is_tensor(x):
         from . import _torch
 
         return _torch.from_numpy(result, as_bfloat16)

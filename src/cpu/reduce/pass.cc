@@ -46,20 +46,23 @@ class PassRunner {
   void run_in_parts(std::size_t tiles) const {
     const Chunks parts(pass_.reduced.size, plan_.parts);
     const std::size_t size = pass_.kept.size;
-    // Padding keeps the parts off each other's cache lines.
-    const std::size_t pitch = size + kCacheLine;
-    Buffer<Key> keys(2 * pitch * parts.count());
-    Buffer<std::int64_t> places(pass_.places == nullptr ? 0 : pitch * parts.count());
+    Buffer<Key> keys(2 * size * parts.count());
+    Buffer<std::int64_t> places(pass_.places == nullptr ? 0 : size * parts.count());
     const Extremes<Key> all{{keys.data(), keys.data() + keys.size() / 2}, places.data()};
     parallel_for(tiles * parts.count(), plan_.threads, [&](std::size_t task, std::size_t) {
       const std::size_t part = task / tiles;
       const auto [first, count] = results_of(task % tiles);
+      // Keys that change with every row must not lie near another thread's.
+      const Extremes<Key> own = all.from(part * size + first);
+      TileKeys<Key> running;
       TileReducer<Key>(pass_, plan_)
-          .reduce(first, count, parts.begin(part), parts.end(part), all.from(part * pitch + first));
+          .reduce(first, count, parts.begin(part), parts.end(part), {running.arrays(), own.places});
+      for (std::size_t k = 0; k < pass_.goal.keys(); ++k)
+        std::copy_n(running[k].data(), count, own.keys[k]);
     });
 
     for (std::size_t part = 1; part < parts.count(); ++part) {
-      const Extremes<Key> later = all.from(part * pitch);
+      const Extremes<Key> later = all.from(part * size);
       all.absorb(size, pass_.goal, later.keys, [&](std::size_t i) { return later.places[i]; });
     }
     if (pass_.places != nullptr) std::copy_n(places.data(), size, pass_.places);

@@ -8,8 +8,8 @@
 namespace tallymark::cpu {
 namespace {
 
-// The arg forms read rows a second time to find the place, so a tile's rows stay in the L1 cache.
-constexpr std::size_t kRereadBytes = 16384;
+// Staged rows stay in the L1 cache.
+constexpr std::size_t kStagedBytes = 16384;
 
 // Slabs share a tile only if the kernel can number their rows in bytes.
 constexpr std::size_t kMaxSlabRows = 255;
@@ -37,8 +37,8 @@ PassPlan plan_pass(const Pass& pass, std::size_t threads) {
   PassPlan plan{along, needs_staging(pass, along ? pass.reduced : kept.inner)};
   if (kept.size > 1) {
     std::size_t most = std::min(kTileBytes / width, places ? kMaxTilePlaces : kTileBytes);
-    if (along && (places || plan.staged))
-      most = std::clamp<std::size_t>(kRereadBytes / (pass.reduced.size * width), 1, most);
+    if (along && (plan.staged || (places && pass.reduced.size * width > kPieceBytes)))
+      most = std::clamp<std::size_t>(kStagedBytes / (pass.reduced.size * width), 1, most);
     // Equal tiles, in whole cache lines where they are long.
     const std::size_t even = divide_up(kept.inner.size, divide_up(kept.inner.size, most));
     plan.length = std::min({divide_up(even, 64) * 64, most, kept.inner.size});

@@ -11,6 +11,9 @@ namespace tallymark::cpu {
 inline constexpr std::size_t kTileBytes = 8192;
 inline constexpr std::size_t kMaxTilePlaces = 2048;
 
+// Longer rows go in pieces, one row to a tile, if they must be staged or searched afterwards.
+inline constexpr std::size_t kPieceBytes = 32768;
+
 struct PassPlan {
   bool along;   // Whether the reduced axis is the fastest, so that the kernel goes along rows.
   bool staged;  // Whether the rows must first be gathered, a piece at a time.

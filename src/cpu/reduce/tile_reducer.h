@@ -68,8 +68,7 @@ class TileReducer {
   }
 
  private:
-  // Long rows go in pieces that the L2 cache holds: for staging, or to be searched afterwards.
-  static constexpr std::size_t kPieceLength = 65536 / sizeof(Key);
+  static constexpr std::size_t kPieceLength = kPieceBytes / sizeof(Key);
   // The kernel numbers rows in lanes as wide as the keys.
   static constexpr std::size_t kMaxNumberedRows = sizeof(Key) == 1 ? 252 : 65532;
   // Narrow rows are joined up to a whole number of cache lines, at least this many.
@@ -97,27 +96,22 @@ class TileReducer {
       return matrix(step(data, reduced, start), {size, pass_.kept.inner.stride},
                     {std::min(length, end - start), reduced.stride});
     };
-    const auto find_in = [&](Matrix<Key> piece, std::size_t start) {
-      kernels_.find(piece, pass_.goal, out.keys[0], out.places);
-      for (std::size_t i = 0; start > 0 && i < size; ++i)
+    const auto reduce_whole = [&](std::size_t start, std::size_t length) {
+      kernels_.along(piece_from(start, length), pass_.goal, out.keys, out.places);
+      for (std::size_t i = 0; out.places != nullptr && start > 0 && i < size; ++i)
         out.places[i] += static_cast<std::int64_t>(start);
     };
-    if (end - begin <= kPieceLength || (out.places == nullptr && !plan_.staged)) {
-      const Matrix<Key> whole = piece_from(begin, end);
-      kernels_.along(whole, pass_.goal, out.keys);
-      if (out.places != nullptr) find_in(whole, begin);
-      return;
-    }
+    if (end - begin <= kPieceLength || (out.places == nullptr && !plan_.staged))
+      return reduce_whole(begin, end);
+
     // The plan makes this a single row. Until the end, its place is that of the best piece.
     out.clear(1, pass_.goal);
     for (std::size_t start = begin; start < end; start += kPieceLength) {
-      kernels_.along(piece_from(start, kPieceLength), pass_.goal, keys_.arrays());
+      kernels_.along(piece_from(start, kPieceLength), pass_.goal, keys_.arrays(), nullptr);
       out.absorb(1, pass_.goal, keys_.arrays(),
                  [&](std::size_t) { return static_cast<std::int64_t>(start); });
     }
-    if (out.places == nullptr) return;
-    const auto best = static_cast<std::size_t>(out.places[0]);
-    find_in(piece_from(best, kPieceLength), best);
+    if (out.places != nullptr) reduce_whole(static_cast<std::size_t>(out.places[0]), kPieceLength);
   }
 
   // How many dense, narrow rows to read as one, so that vectors are full.

@@ -43,11 +43,8 @@ template <class Key>
 struct ExtremeKernels {
   static const ExtremeKernels& get();
 
-  // Writes the largest key of each row.
-  void (*along)(Matrix<Key> matrix, Goal goal, KeyArrays<Key> keys);
-
-  // Writes where each row first has its key.
-  void (*find)(Matrix<Key> matrix, Goal goal, const Key* keys, std::int64_t* places);
+  // Writes the largest key of each row and, unless `places` is null, where the row first has it.
+  void (*along)(Matrix<Key> matrix, Goal goal, KeyArrays<Key> keys, std::int64_t* places);
 
   // Raises each column's keys to the largest in it, and for the arg forms notes in `row_numbers`
   // which row did so first. Rows are numbered from `first_row`; at zero the arrays begin afresh.

@@ -19,6 +19,9 @@ template <class Key>
 using KeyVector = hn::Vec<hn::ScalableTag<Key>>;
 
 template <class Key>
+constexpr std::size_t kLanes = hn::MaxLanes(hn::ScalableTag<Key>());
+
+template <class Key>
 HWY_INLINE KeyVector<Key> splat(std::uint64_t bits) {
   return hn::Set(hn::ScalableTag<Key>(), static_cast<Key>(bits));
 }
@@ -86,6 +89,11 @@ class PlaceOrder {
     const V negative = spread_top_bit(hn::And(bits, float_sign_));
     const V number = hn::Xor(hn::Sub(hn::Xor(magnitude, negative), negative), flip_);
     return hn::IfThenElse(hn::Gt(magnitude, ceiling_), splat<Key>(~0ULL), number);
+  }
+
+  // For floats.
+  HWY_INLINE auto is_zero_or_nan(V bits) const {
+    return hn::Ge(hn::Sub(hn::AndNot(float_sign_, bits), splat<Key>(1)), ceiling_);
   }
 
  private:
