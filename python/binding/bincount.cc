@@ -83,8 +83,8 @@ struct Front {
                            given[kOutOfRange], given[kAxis], Py_None, given[kExact], Py_None)
             .release()
             .ptr();
-      } catch (
-          const std::exception&) {  // NOLINT(bugprone-empty-catch): it will happen again below.
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+        // The Python function will meet the same error, and raise it properly.
       }
     }
     return PyObject_Vectorcall(general, arguments, static_cast<std::size_t>(positional), keywords);

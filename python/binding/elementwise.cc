@@ -28,7 +28,7 @@ void fill_array(nb::handle array, nb::handle value) {
   call("fill", x, [&] { fill(x, {&bits, x.dtype}); });
 }
 
-nb::object full_array(nb::tuple sizes, nb::handle value, nb::handle dtype) {
+nb::object full_array(const nb::tuple& sizes, nb::handle value, nb::handle dtype) {
   ArrayView result{.dtype = dtype_of("full", dtype)};
   for (const nb::handle size : sizes) result.shape.push_back(integer_of("full", "shape", size));
   const std::uint64_t bits = pack("full", "fill_value", value, dtype);

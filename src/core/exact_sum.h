@@ -33,7 +33,7 @@ struct FloatFormat {
   // Every finite magnitude is below 2 to this power.
   TALLYMARK_INLINE Count end_exponent() const { return top_field() / 2 + 1; }
   TALLYMARK_INLINE Word infinity() const { return static_cast<Word>(top_field()) << fraction_bits; }
-  TALLYMARK_INLINE Word sign_bit() const { return Word{1} << (fraction_bits + exponent_bits); }
+  TALLYMARK_INLINE Word sign_bit() const { return infinity() + (Word{1} << fraction_bits); }
 };
 
 // The number +-magnitude * 2^exponent.
@@ -76,7 +76,7 @@ TALLYMARK_INLINE Count normalise(Word& word) {
 // ---- Weights
 
 TALLYMARK_INLINE Term integer_term(Word word, bool is_signed) {
-  const Word sign = sign_of(static_cast<Limb>(word)) & (Word{0} - is_signed);
+  const Word sign = sign_of(static_cast<Limb>(word)) & (Word{0} - static_cast<Word>(is_signed));
   return {negate_if(sign, word), 0, sign};
 }
 
@@ -214,7 +214,8 @@ TALLYMARK_INLINE Word round_to_float(Term total, FloatFormat format) {
   const Word round_up = (rest | (kept & 1)) > Word{1} << 63 ? 1 : 0;
 
   // The hidden bit, and any carry from rounding, add themselves to the exponent field.
-  const Count field = steps < 0 ? 0 : steps < format.top_field() ? steps : format.top_field();
+  const Count normal_steps = steps < 0 ? 0 : steps;
+  const Count field = normal_steps < format.top_field() ? normal_steps : format.top_field();
   const Word bits = (static_cast<Word>(field) << format.fraction_bits) + kept + round_up;
   const Word finite = bits < format.infinity() ? bits : format.infinity();
   return total.magnitude == 0 ? 0 : finite | (total.sign & format.sign_bit());

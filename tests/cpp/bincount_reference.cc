@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <set>
+#include <vector>
 
 namespace tallymark::test {
 namespace {
@@ -17,15 +18,16 @@ struct Binary {
 Binary to_binary(const std::map<int, int>& digits) {
   // The top digit outweighs all others together.
   Binary number{!digits.empty() && digits.rbegin()->second < 0, {}};
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    if ((digit->second < 0) == number.negative) {
-      number.ones.insert(digit->first);
+  const std::vector<std::pair<int, int>> descending(digits.rbegin(), digits.rend());
+  for (const auto& [place, digit] : descending) {
+    if ((digit < 0) == number.negative) {
+      number.ones.insert(place);
       continue;
     }
     // Borrow from the lowest one so far.
     const int lender = *number.ones.begin();
     number.ones.erase(lender);
-    for (int exponent = digit->first; exponent < lender; ++exponent) number.ones.insert(exponent);
+    for (int exponent = place; exponent < lender; ++exponent) number.ones.insert(exponent);
   }
   return number;
 }

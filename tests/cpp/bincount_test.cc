@@ -156,7 +156,7 @@ class Bincount : public OnEachIsa {
 TEST_P(Bincount, RandomCases) {
   for (std::size_t trial = 0; trial < 400 && !HasFailure(); ++trial) {
     SCOPED_TRACE("trial " + std::to_string(trial));
-    check_every_schedule(make_case(random_, trial % 20 == 0 ? 30000 : trial % 2 == 0 ? 1200 : 70));
+    check_every_schedule(make_case(random_, trial % 20 == 0 ? 30000 : 70 + trial % 2 * 1100));
   }
 }
 

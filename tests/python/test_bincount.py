@@ -105,7 +105,7 @@ def test_integer_totals_are_exact_or_refused():
     assert tm.bincount([0] * 3, [2**63 - 1, 2**63 - 1, -(2**63)]).tolist() == [2**63 - 2]
     assert tm.bincount([0] * 2, np.uint64([2**64 - 1] * 2), dtype=float).tolist() == [2.0**65]
     assert tm.bincount([0], [-(2**31)], dtype=np.int32).tolist() == [-(2**31)]
-    with pytest.raises(OverflowError, match="bincount: the total of bin 9 does not fit .* int64"):
+    with pytest.raises(OverflowError, match=r"bincount: the total of bin 9 does not fit .* int64"):
         tm.bincount([0, 9, 9], [1, 2**62, 2**62])
     with pytest.raises(OverflowError, match=r"bin \(1, 0\) does not fit .* int32"):
         tm.bincount([[0], [0]], [[1], [2**31]], axis=1, dtype=np.int32)

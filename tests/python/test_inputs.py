@@ -84,7 +84,7 @@ def test_array_likes_come_back_as_numpy(x):
     ids=lambda x: type(x).__name__,
 )
 def test_integers_that_would_become_floats_are_refused(x):
-    with pytest.raises(TypeError, match="unique: x is a .* of (integers|the unsupported type)"):
+    with pytest.raises(TypeError, match=r"unique: x is a .* of (integers|the unsupported type)"):
         tm.unique(x)
 
 

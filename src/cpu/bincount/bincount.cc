@@ -109,6 +109,7 @@ void solve_slabs(const BincountCall& call, BincountTask task, std::size_t bins, 
   const std::size_t inner = call.inner_size();
   const std::size_t slab_size = task.depth * inner;
   const std::size_t slab_cells = bins * inner;
+  if (slab_size == 0 || slab_cells == 0) return output.clear();
   const std::size_t slabs = output.cells / slab_cells;
   const std::size_t group = std::clamp<std::size_t>(
       std::min(kGroupElements / slab_size,
@@ -193,7 +194,7 @@ void refuse_any_bad_value(const BincountCall& call) {
   for (Elements block = reader.next(); block.size > 0; block = reader.next()) {
     BinKernels::get().widen(block.data, block.size, call.x.format, words.data());
     for (std::size_t i = 0; i < block.size; ++i) {
-      if (words[i] >= limit_of(call) && !(drops_negatives && words[i] >> 63 != 0)) {
+      if (words[i] >= limit_of(call) && (!drops_negatives || words[i] >> 63 == 0)) {
         call.refuse_value(block.position + i, words[i]);
       }
     }

@@ -3,14 +3,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <exception>
 
 #include "core/element_format.h"
 
 namespace tallymark::cpu {
 
 // Thrown for a total that an integer result cannot hold.
-struct TotalOverflows {
-  const std::byte* place;  // In the Output.
+struct TotalOverflows : std::exception {
+  explicit TotalOverflows(const std::byte* in_output) : place(in_output) {}
+
+  const std::byte* place;
 };
 
 // A stretch of plain result cells, of 4 or 8 bytes.

@@ -23,9 +23,9 @@ constexpr std::size_t kHugePageGain = 4;
 // Enough that one odd slab does not decide.
 constexpr std::size_t kSampledSlabs = 5;
 
-bool writes_straight_to_out(const BincountCall& call) {
-  return call.out && call.out->is_plain() && !may_overlap(*call.out, call.x) &&
-         !(call.weights && may_overlap(*call.out, *call.weights));
+bool writes_straight_to(const Layout& out, const BincountCall& call) {
+  return out.is_plain() && !may_overlap(out, call.x) &&
+         !(call.weights && may_overlap(out, *call.weights));
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ BincountResult::BincountResult(const BincountCall& call, std::size_t bins)
       throw std::bad_alloc();
     }
   }
-  if (writes_straight_to_out(call)) {
+  if (call.out && writes_straight_to(*call.out, call)) {
     output_.data = const_cast<std::byte*>(call.out->data);
   } else {
     allocate();

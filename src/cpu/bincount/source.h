@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <span>
 
@@ -17,7 +18,7 @@
 namespace tallymark::cpu {
 
 // Thrown on meeting a value that may not be dropped. The caller then looks for the first.
-struct ValueOutOfRange {};
+struct ValueOutOfRange : std::exception {};
 
 struct Batch {
   std::uint32_t* cells;      // The reader may overwrite them.

@@ -24,12 +24,32 @@ constexpr auto kCopyOf = [] {
 
 // A cell that two of three probes meet.
 std::optional<std::uint32_t> hot_cell(const Batch& batch) {
-  if (batch.size < 4 * kSpareCells) return std::nullopt;
+  if (batch.size / 4 < kSpareCells) return std::nullopt;
   const std::uint32_t a = batch.cells[batch.size / 8];
   const std::uint32_t b = batch.cells[batch.size / 2];
   const std::uint32_t c = batch.cells[batch.size - batch.size / 8];
   if (a == b || a == c) return a;
   return b == c ? std::optional(b) : std::nullopt;
+}
+
+template <class Stored, class Sum>
+void add_plain(const Stored* table, std::size_t size, Sum* sums) {
+  // The next block is likely to be in another core's cache.
+  for (std::size_t i = 0; i < size; i += kCacheLine / sizeof(Stored))
+    __builtin_prefetch(table + size + i, 0, 2);
+  for (std::size_t i = 0; i < size; ++i) sums[i] += table[i];
+}
+
+template <class Stored, class Sum>
+void add_copies(const Stored* table, std::size_t cells, std::size_t limbs, Sum* sums) {
+  for (std::size_t i = 0; i < cells * limbs; i += limbs) {
+    for (std::size_t limb = 0; limb < limbs; ++limb) {
+      Sum sum = 0;
+      for (std::size_t copy = 0; copy < kSpareCells; ++copy)
+        sum += table[i * kSpareCells + copy * limbs + limb];
+      sums[i + limb] += sum;
+    }
+  }
 }
 
 }  // namespace
@@ -175,24 +195,8 @@ void Table::add_to(Sum* sums, std::size_t first, std::size_t count) const {
   const std::size_t limbs = arithmetic_.limbs();
   visit_storage([=, copies = copies_]<class Stored>(const Stored* table) {
     if constexpr (std::is_floating_point_v<Stored> == std::is_floating_point_v<Sum>) {
-      table += first * copies * limbs;
-      if (copies == 1) {
-        // The next block, likely in another core's cache.
-        for (std::size_t i = 0; i < count * limbs; i += kCacheLine / sizeof(Stored)) {
-          __builtin_prefetch(table + count * limbs + i, 0, 2);
-        }
-        for (std::size_t i = 0; i < count * limbs; ++i) sums[i] += table[i];
-        return;
-      }
-      for (std::size_t i = 0; i < count * limbs; i += limbs) {
-        for (std::size_t limb = 0; limb < limbs; ++limb) {
-          Sum sum = 0;
-          for (std::size_t copy = 0; copy < kSpareCells; ++copy) {
-            sum += table[i * kSpareCells + copy * limbs + limb];
-          }
-          sums[i + limb] += sum;
-        }
-      }
+      if (copies == 1) return add_plain(table + first * limbs, count * limbs, sums);
+      add_copies(table + first * copies * limbs, count, limbs, sums);
     }
   });
 }

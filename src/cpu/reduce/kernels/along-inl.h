@@ -97,6 +97,13 @@ class Along {
   static constexpr std::size_t kBlocks = kN / kBlockLanes;
   static constexpr std::size_t kMaxRowBlocks = 17;
 
+  std::size_t choose_slot() const {
+    if (by_blocks_) return kBlockLanes;
+    if (matrix_.stride <= 0) return kN;
+    return std::min(
+        std::bit_ceil(std::max(static_cast<std::size_t>(matrix_.stride), matrix_.width)), kN);
+  }
+
   // Memory would stand idle during the later steps, so each step prefetches a share of what
   // follows, in proportion to its cycles.
   void share_prefetches(bool finds) {
@@ -320,13 +327,7 @@ class Along {
   const bool dense_ = matrix_.stride == static_cast<std::ptrdiff_t>(matrix_.width);
   const bool by_blocks_ =
       kBlocks > 1 && matrix_.width > kBlockLanes&& matrix_.width <= kMaxRowBlocks* kBlockLanes;
-  const std::size_t slot_ =
-      by_blocks_ ? kBlockLanes
-      : matrix_.stride > 0
-          ? std::min(
-                std::bit_ceil(std::max(static_cast<std::size_t>(matrix_.stride), matrix_.width)),
-                kN)
-          : kN;
+  const std::size_t slot_ = choose_slot();
   const int slot_bits_ = std::countr_zero(slot_);
   const std::size_t rows_per_vector_ = kN >> slot_bits_;
   const std::size_t loads_per_vector_ = divide_up(matrix_.width, by_blocks_ ? kBlockLanes : kN);

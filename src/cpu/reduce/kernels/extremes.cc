@@ -21,49 +21,64 @@ namespace {
 // the stride is a power of two.
 constexpr std::size_t kRowsAtOnce = 4;
 
+// What to prefetch: the same columns of later rows, or else of later slabs, or else the columns
+// that come next.
+template <class Key>
+std::ptrdiff_t lookahead_across(Matrix<Key> matrix, std::size_t group, std::size_t slabs,
+                                std::ptrdiff_t slab_stride) {
+  const std::size_t slab_size = matrix.rows * matrix.width;
+  if (matrix.rows > group && (slabs == 1 || slab_size * sizeof(Key) > 4 * kReadAheadBytes)) {
+    return steps_ahead<Key>(matrix.stride * static_cast<std::ptrdiff_t>(group),
+                            group * matrix.width);
+  }
+  return slabs > 1 ? steps_ahead<Key>(slab_stride, slab_size)
+                   : static_cast<std::ptrdiff_t>(matrix.width);
+}
+
+// One vector of columns, over a group of rows that are numbered from `first_row`.
+template <class Key, class Order, std::size_t kKeys, class At>
+HWY_INLINE void raise_keys(At at, Matrix<Key> group, std::size_t first_row, std::ptrdiff_t ahead,
+                           const std::array<Order, kKeys>& orders, KeyArrays<Key> keys,
+                           Key* row_numbers) {
+  constexpr bool kPlaces = std::is_same_v<Order, PlaceOrder<Key>>;
+  const hn::ScalableTag<Key> d;
+  const bool fresh = first_row == 0;
+  std::array<KeyVector<Key>, kKeys> best;
+  for (std::size_t k = 0; k < kKeys; ++k) best[k] = fresh ? hn::Zero(d) : at.load(d, keys[k]);
+  auto best_row = fresh || !kPlaces ? hn::Zero(d) : at.load(d, row_numbers);
+  auto number = splat<Key>(first_row);
+  const Key* row = group.data;
+  for (std::size_t i = 0; i < group.rows; ++i, row += group.stride) {
+    prefetch(row + at.offset + ahead);
+    const auto v = at.load(d, row);
+    for (std::size_t k = 0; k < kKeys; ++k) {
+      const auto key = orders[k].key(v);
+      if constexpr (kPlaces) best_row = hn::IfThenElse(hn::Gt(key, best[k]), number, best_row);
+      best[k] = hn::Max(best[k], key);
+    }
+    number = hn::Add(number, hn::Set(d, 1));
+  }
+  for (std::size_t k = 0; k < kKeys; ++k) at.store(best[k], d, keys[k]);
+  if constexpr (kPlaces) at.store(best_row, d, row_numbers);
+}
+
 template <class Key, class Order, std::size_t kKeys>
 HWY_NOINLINE void across_with(Matrix<Key> matrix, std::size_t slabs, std::ptrdiff_t slab_stride,
                               const std::array<Order, kKeys> orders, std::size_t first_row,
                               KeyArrays<Key> keys, Key* row_numbers) {
-  constexpr bool kPlaces = std::is_same_v<Order, PlaceOrder<Key>>;
-  const hn::ScalableTag<Key> d;
   const std::size_t width = matrix.width;
   // A narrow matrix keeps its keys in registers for longer.
-  const std::size_t group =
+  const std::size_t rows_at_once =
       std::min(width <= kLanes<Key> ? 16 * kRowsAtOnce : kRowsAtOnce, matrix.rows);
-  // The same columns of later rows, or else of later slabs, or else the columns that come next.
-  std::ptrdiff_t ahead = static_cast<std::ptrdiff_t>(width);
-  if (slabs > 1) ahead = steps_ahead<Key>(slab_stride, matrix.rows * width);
-  if (matrix.rows > group &&
-      (slabs == 1 || matrix.rows * width * sizeof(Key) > 4 * kReadAheadBytes)) {
-    ahead = steps_ahead<Key>(matrix.stride * static_cast<std::ptrdiff_t>(group), group * width);
-  }
-
+  const std::ptrdiff_t ahead = lookahead_across(matrix, rows_at_once, slabs, slab_stride);
   for (std::size_t slab = 0; slab < slabs; ++slab, matrix.data += slab_stride) {
-    const std::size_t start = slab * width;
-    for (std::size_t first = 0; first < matrix.rows; first += group) {
-      const std::size_t rows = std::min(group, matrix.rows - first);
-      const bool fresh = first_row + first == 0;
-      for_each_vector(d, width, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-        std::array<KeyVector<Key>, kKeys> best;
-        for (std::size_t k = 0; k < kKeys; ++k)
-          best[k] = fresh ? hn::Zero(d) : at.load(d, keys[k] + start);
-        auto best_row = fresh || !kPlaces ? hn::Zero(d) : at.load(d, row_numbers + start);
-        auto number = splat<Key>(first_row + first);
-        const Key* row = matrix.row(first);
-        for (std::size_t i = 0; i < rows; ++i, row += matrix.stride) {
-          prefetch(row + at.offset + ahead);
-          const auto v = at.load(d, row);
-          for (std::size_t k = 0; k < kKeys; ++k) {
-            const auto key = orders[k].key(v);
-            if constexpr (kPlaces)
-              best_row = hn::IfThenElse(hn::Gt(key, best[k]), number, best_row);
-            best[k] = hn::Max(best[k], key);
-          }
-          number = hn::Add(number, hn::Set(d, 1));
-        }
-        for (std::size_t k = 0; k < kKeys; ++k) at.store(best[k], d, keys[k] + start);
-        if constexpr (kPlaces) at.store(best_row, d, row_numbers + start);
+    const KeyArrays<Key> slab_keys{keys[0] + slab * width, keys[1] + slab * width};
+    for (std::size_t first = 0; first < matrix.rows; first += rows_at_once) {
+      const Matrix<Key> group{matrix.row(first), std::min(rows_at_once, matrix.rows - first),
+                              matrix.stride, width};
+      for_each_vector(hn::ScalableTag<Key>(), width, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+        raise_keys(at, group, first_row + first, ahead, orders, slab_keys,
+                   row_numbers + slab * width);
       });
     }
   }
