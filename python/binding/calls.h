@@ -20,15 +20,17 @@ auto call(const char* function, const View& x, const Operator& run) {
     return run();
   } catch (const std::bad_alloc&) {
     const long long size = std::reduce(x.shape.begin(), x.shape.end(), 1LL, std::multiplies());
-    PyErr_Format(PyExc_MemoryError, "%s: not enough memory for x of %lld elements", function, size);
+    PyErr_Format(PyExc_MemoryError, "%s: not enough memory for an array of %lld elements", function,
+                 size);
     throw nanobind::python_error();
   }
 }
 
-// Anything with __index__. A number beyond 64 bits saturates, and the operator then refuses it.
+// Anything with __index__, but a bool. A number beyond 64 bits saturates, and the operator then
+// refuses it.
 inline std::int64_t integer_of(const char* function, const char* argument,
                                nanobind::handle number) {
-  if (PyIndex_Check(number.ptr()) == 0) {
+  if (PyIndex_Check(number.ptr()) == 0 || PyBool_Check(number.ptr())) {
     nanobind::raise_type_error("%s: %s is %s; it must be an integer", function, argument,
                                nanobind::repr(number).c_str());
   }

@@ -42,6 +42,7 @@ void bind_elementwise(nb::module_& module) {
   const auto any = nb::arg().none();
   module.def("sign", sign_of, any, any, any, any);
   module.def("fill", fill_array, any, any);
+  module.def("pack", pack, any, any, any, any);
   module.def("full", full_array, any, any, any);
 }
 

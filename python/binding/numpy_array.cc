@@ -4,7 +4,9 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <cfenv>
 #include <cstdlib>
+#include <optional>
 #include <string_view>
 
 #include "core/errors.h"
@@ -48,6 +50,21 @@ BasicArrayView<Void> basic_view_of(const char* function, const char* argument, n
   }
   return view;
 }
+
+// NumPy narrows floats in hardware, which would follow the caller's mode, such as flush to zero.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode() {
+    std::fegetenv(&callers_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+  ~DefaultFloatMode() { std::fesetenv(&callers_); }
+
+ private:
+  std::fenv_t callers_{};
+};
 
 nb::object checked(PyObject* object) {
   if (object == nullptr) throw nb::python_error();
@@ -116,6 +133,8 @@ std::uint64_t pack(const char* function, const char* argument, nb::handle value,
     const nb::object number = PyTypeNum_ISINTEGER(descr->type_num)
                                   ? checked(PyNumber_Long(value.ptr()))
                                   : nb::borrow(value);
+    std::optional<DefaultFloatMode> mode;
+    if (!PyTypeNum_ISINTEGER(descr->type_num)) mode.emplace();
     std::uint64_t bits = 0;
     if (PyArray_Pack(descr, &bits, number.ptr()) < 0) throw nb::python_error();
     return bits;

@@ -82,13 +82,23 @@ def full(
 
     value = _to_scalar("full", "fill_value", fill_value, False)
     stored = np.asarray(value).dtype if dtype is None else _kinds.to_numpy_dtype("full", dtype)
+    if dtype is None and stored.kind in "OSU":
+        raise TypeError(f"full: fill_value is {value!r}, which no supported type holds")
     return _core.full(sizes, value, stored)
 
 
 def _to_scalar(function: str, name: str, value: Any, as_bfloat16: bool) -> Any:
     """Return a value that NumPy can convert; for a tensor of bfloat16, its bits as an int16."""
-    if not as_bfloat16 and (type(value) in (int, float) or not is_tensor(value)):
+    if type(value) not in (int, float) and is_tensor(value):
+        value, is_bfloat16 = _kinds.to_numpy(function, name, value)
+        if is_bfloat16 and as_bfloat16:
+            return value
+        if is_bfloat16:
+            value = (np.asarray(value, np.int32) << 16).view(np.float32)
+    if not as_bfloat16:
         return value
-    from . import _torch
-
-    return _torch.to_scalar(function, name, value, as_bfloat16)
+    # As in torch and ml_dtypes, a bfloat16 is the top half of a float32, rounded to nearest even.
+    bits = _core.pack(function, name, value, np.dtype(np.float32))
+    is_nan = bits & 0x7FFF_FFFF > 0x7F80_0000
+    half = bits >> 16 | 0x40 if is_nan else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return np.uint16(half).view(np.int16)

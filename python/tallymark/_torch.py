@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from . import _core
+from ._kinds import to_numpy_dtype
 
 _TYPESTRINGS = {
     getattr(torch, name): np.dtype(name).str
@@ -77,8 +77,11 @@ def write_through_numpy(
         raise ValueError(f"{function}: {name} is an inference tensor, outside inference mode")
     try:
         write(array, as_bfloat16)
-    finally:
-        torch.autograd.graph.increment_version(x)
+    except (ValueError, OverflowError, MemoryError):
+        if function == "bincount":  # It alone can fail after it has begun to write.
+            torch.autograd.graph.increment_version(x)
+        raise
+    torch.autograd.graph.increment_version(x)
     if x.is_neg():
         x.copy_(from_numpy(array, as_bfloat16))  # The array is a resolved copy.
 
@@ -91,22 +94,10 @@ def storage_dtype(
         raise TypeError(f"{function}: like is on the device {like.device}; it must be on the CPU")
     if dtype is None:
         number = value.item() if getattr(value, "ndim", None) == 0 else value
-        by_kind = {bool: torch.bool, int: torch.int64}
-        dtype = by_kind.get(type(number), torch.get_default_dtype())
+        integer = torch.bool if isinstance(number, bool) else torch.int64
+        dtype = integer if isinstance(number, int) else torch.get_default_dtype()
     elif not isinstance(dtype, torch.dtype):
-        dtype = getattr(torch, np.dtype(dtype).name, dtype)
+        dtype = getattr(torch, to_numpy_dtype(function, dtype).name, dtype)
     if dtype not in _TYPESTRINGS:
         raise TypeError(f"{function}: dtype is {dtype}, which is not supported")
     return np.dtype(_TYPESTRINGS[dtype]), dtype == torch.bfloat16
-
-
-def to_scalar(function: str, name: str, value: Any, as_bfloat16: bool) -> Any:
-    """Return a value that NumPy can convert; `as_bfloat16`, the bits of that type as an int16."""
-    if not isinstance(value, torch.Tensor):
-        value = from_numpy(_core.full((), value, np.dtype(np.float64)))
-    array, is_bfloat16 = to_numpy(function, name, value)
-    if as_bfloat16 != is_bfloat16:
-        array, _ = to_numpy(
-            function, name, value.to(torch.bfloat16 if as_bfloat16 else torch.float32)
-        )
-    return array

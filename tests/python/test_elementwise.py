@@ -1,3 +1,5 @@
+import http
+
 import numpy as np
 import pytest
 import torch
@@ -108,6 +110,23 @@ def test_tensors_are_filled_as_torch_does(dtype, value):
     assert torch.equal(tm.full(4, value, dtype, like=x), expected[:, 0])
 
 
+def test_a_refused_fill_leaves_the_version():
+    x = torch.zeros(3, dtype=torch.int8)
+    with pytest.raises(OverflowError):
+        tm.fill(x, 300)
+    assert x._version == 0
+
+
+def test_flush_to_zero_does_not_change_a_value():
+    assert torch.set_flush_denormal(True)
+    try:
+        single = tm.full(1, 1e-40, np.float32)
+        half = tm.full(1, 1e-40, torch.bfloat16, like=torch.ones(1))
+    finally:
+        torch.set_flush_denormal(False)
+    assert (single.view(np.int32).tolist(), half.view(torch.int16).tolist()) == ([71362], [1])
+
+
 def test_a_negated_view_is_filled_with_the_value():
     x = torch.ones(2, dtype=torch.complex64).conj().imag
     tm.fill(x, 3)
@@ -120,7 +139,7 @@ def test_full_agrees_with_numpy(shape, value):
     assert_same_bits([tm.full(shape, value)], [np.full(shape, value)])
 
 
-@pytest.mark.parametrize("value", [True, 2, 2.5])
+@pytest.mark.parametrize("value", [True, 2, 2.5, http.HTTPStatus.OK])
 def test_full_takes_torchs_default_types(value):
     found, expected = tm.full((2, 3), value, like=torch.ones(1).double()), torch.full((2, 3), value)
     assert (found.dtype, found.tolist()) == (expected.dtype, expected.tolist())
@@ -131,7 +150,7 @@ def test_full_takes_torchs_default_types(value):
     [
         ((-1, 0), ValueError, "shape .*-1"),
         ((2.0, 0), TypeError, "shape is 2.0"),
-        ((2, "a"), TypeError, "dtype .*<U1"),
+        ((2, "a"), TypeError, "fill_value is 'a'"),
         ((2**50, 1), MemoryError, "not enough memory"),
     ],
 )

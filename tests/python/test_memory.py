@@ -135,6 +135,9 @@ def test_reductions_copy_nothing_and_zeros_cost_nothing(run_python):
     before = status("VmRSS")
     for view in (x, x.T, x[::-1, :, ::2], x.view(">f8")):
         tm.argmax(view), tm.minmax(view, (0, 2)), tm.argmin(view, 1), tm.max(view)
+    windows = np.lib.stride_tricks.sliding_window_view(x[0], (100, 30))
+    tm.minmax(windows, (2, 3)), tm.minmax(windows)
+    tm.argmax(x.ravel()[: 2**24].reshape((2,) * 24).T)
     zeros = tm.full(2**30, 0.0)
     print(status("VmHWM") - before)
     """
@@ -156,7 +159,7 @@ def test_running_out_of_memory_raises_and_leaks_nothing(run_python):
     resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
     print(*failures, status("VmSize") - before < x.nbytes // 2, len(tm.unique(x)))
     """
-    message = "unique_all: not enough memory for x of 10000000 elements"
+    message = "unique_all: not enough memory for an array of 10000000 elements"
     assert run_python(script) == f"{message} True 10000000"
 
 

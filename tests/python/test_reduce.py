@@ -43,6 +43,16 @@ def test_zeros_and_nans(dtype):
     assert (tm.argmax(x), tm.argmin(x)) == (2, 2)
 
 
+@pytest.mark.parametrize("axis", [(1, 3), (0, 2), None])
+def test_many_short_axes_go_by_halves(axis):
+    rng = np.random.default_rng(0)
+    for shape in [(901, 2, 1001, 3), (5,) * 9]:
+        x = rng.integers(0, 2**40, shape)[..., :-1]
+        np.testing.assert_array_equal(tm.minmax(x, axis), [x.min(axis), x.max(axis)])
+        for view in (x.T, x.T % 1000):
+            assert (tm.argmax(view), tm.argmin(view)) == (view.argmax(), view.argmin())
+
+
 def test_places_pass_2_to_the_32():
     x = np.zeros(2**32 + 100, np.uint8)
     x[-7] = 1
@@ -99,6 +109,7 @@ def test_only_the_arg_forms_take_a_gradient():
         ("minmax", (3,), {"axis": 1}, np.exceptions.AxisError, "axis 1"),
         ("min", (3, 3), {"axis": (0, -2)}, ValueError, "axis -2 is given twice"),
         ("max", (3,), {"axis": 0.0}, TypeError, "axis is 0.0"),
+        ("max", (3, 3), {"axis": True}, TypeError, "axis is True"),
         ("argmax", (3,), {"axis": (0,)}, TypeError, r"axis is \(0,\)"),
         ("max", (3,), {"out": np.zeros(1)}, ValueError, r"out has the shape \(1,\)"),
         ("argmax", (3,), {"out": np.zeros(())}, TypeError, "out has the type float64"),

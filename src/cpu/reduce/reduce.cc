@@ -13,6 +13,28 @@
 namespace tallymark::cpu {
 namespace {
 
+// What a pass may leave for the next, for each thread: it stays in the L2 cache. A larger problem
+// is cut in halves.
+constexpr std::size_t kPartialBytes = std::size_t{512} << 10;
+
+std::size_t size_of(const std::vector<Dim>& dims) {
+  std::size_t size = 1;
+  for (const Dim& dim : dims) size *= dim.size;
+  return size;
+}
+
+// Calls solve(x, dims, first index) for each half of an axis.
+template <class Solve>
+void for_each_half(Layout x, std::vector<Dim> dims, std::size_t axis, const Solve& solve) {
+  const Dim whole = dims[axis];
+  const std::size_t middle = whole.size / 2;
+  dims[axis].size = middle;
+  solve(x, dims, std::size_t{0});
+  dims[axis].size = whole.size - middle;
+  x.data = step(x.data, whole, middle);
+  solve(x, dims, middle);
+}
+
 // For max and min, neither the direction of a reduced axis matters, nor repeating it.
 void simplify_reduced(const std::byte*& data, std::vector<Dim>& dims) {
   std::size_t size = 0;
@@ -31,9 +53,50 @@ void simplify_reduced(const std::byte*& data, std::vector<Dim>& dims) {
   dims.resize(size);
 }
 
+using Values = std::array<std::byte*, 2>;
+
+void reduce_values(Reduction reduction, Layout x, std::vector<Dim> dims, Values values,
+                   std::size_t threads);
+
+// Reduces the dense results of a first step, for min and max apart.
+void reduce_further(Goal goal, Values partial, const std::vector<Dim>& dims, Values values,
+                    std::size_t threads) {
+  for (std::size_t k = 0; k < goal.keys(); ++k) {
+    reduce_values(goal.seeks_max(k) ? Reduction::kMax : Reduction::kMin,
+                  plain_layout(partial[k], goal.format, size_of(dims)), dims, {values[k]}, threads);
+  }
+}
+
+// Halves of the slowest kept axis give halves of the results. Without one, each half gives a value.
+void reduce_by_halves(Goal goal, const Layout& x, const std::vector<Dim>& dims, Values values,
+                      std::size_t threads) {
+  std::size_t axis = dims.size() - 1;
+  std::size_t results = 1;
+  for (std::size_t i = 0; i < dims.size(); ++i) {
+    if (dims[i].reduced) continue;
+    axis = i;
+    results *= dims[i].size;
+  }
+  const std::size_t width = x.format.width;
+  std::array<std::uint64_t, 4> storage{};
+  auto* pairs = reinterpret_cast<std::byte*>(storage.data());
+  const Values targets = results == 1 ? Values{pairs, pairs + 2 * width} : values;
+  for_each_half(
+      x, dims, axis, [&](const Layout& half, const std::vector<Dim>& own, std::size_t first) {
+        const std::size_t skipped =
+            results == 1 ? std::min<std::size_t>(first, 1) : first * (results / dims[axis].size);
+        Values part = targets;
+        for (std::size_t k = 0; k < goal.keys(); ++k) part[k] += skipped * width;
+        reduce_values(goal.reduction, half, own, part, threads);
+      });
+  if (results == 1)
+    reduce_further(goal, targets, {{{2, static_cast<std::ptrdiff_t>(width)}, 0, true}}, values,
+                   threads);
+}
+
 // Several reduced axes go one at a time, the longest first, so that what is left is small.
-void reduce_values(Reduction reduction, Layout x, std::vector<Dim> dims,
-                   std::array<std::byte*, 2> values, std::size_t threads) {
+void reduce_values(Reduction reduction, Layout x, std::vector<Dim> dims, Values values,
+                   std::size_t threads) {
   simplify_reduced(x.data, dims);
   const Goal goal{reduction, x.format};
   const auto longest =
@@ -43,6 +106,10 @@ void reduce_values(Reduction reduction, Layout x, std::vector<Dim> dims,
     return run({goal, layout_along(x, dims), reduced, values}, threads);
   }
 
+  const std::size_t bytes = size_of(dims) / longest->size * x.format.width;
+  if (goal.keys() * bytes > threads * kPartialBytes)
+    return reduce_by_halves(goal, x, dims, values, threads);
+
   Pass pass{goal, layout_along(x, {}), *longest};
   dims.erase(longest);
   for (Dim& dim : dims) {
@@ -50,51 +117,57 @@ void reduce_values(Reduction reduction, Layout x, std::vector<Dim> dims,
     pass.kept.add_slower_axis(dim);
     dim.stride = dense_stride;
   }
-  const std::size_t bytes = pass.kept.size * x.format.width;
   Buffer<std::byte> partial(goal.keys() * bytes);
   pass.values = {partial.data(), partial.end() - bytes};
   run(pass, threads);
-  for (std::size_t k = 0; k < goal.keys(); ++k) {
-    reduce_values(goal.seeks_max(k) ? Reduction::kMax : Reduction::kMin,
-                  plain_layout(pass.values[k], x.format, pass.kept.size), dims, {values[k]},
-                  threads);
-  }
+  reduce_further(goal, pass.values, dims, values, threads);
 }
 
-// The place in a whole array whose memory is not in C order. One pass in memory order reduces its
-// longest axis; of the slices that hold the extreme, the one with the earliest place wins.
-std::int64_t find_flat_place(Goal goal, const Layout& x, std::size_t threads) {
-  // Here result_axis is how far one step along the axis moves the flat place.
-  std::vector<Dim> dims{{x.inner, 1}};
-  for (const Axis axis : x.outer)
-    dims.push_back({axis, dims.back().result_axis * dims.back().size});
+struct Found {
+  std::uint64_t key = 0;
+  std::size_t place = SIZE_MAX;
+
+  void meet(Found other) {
+    if (other.key > key || (other.key == key && other.place < place)) *this = other;
+  }
+};
+
+// The extreme of a whole array whose memory is not in C order. One pass in memory order reduces its
+// longest axis, and the slices then compete. `dims` are sorted by stride, and their result_axis is
+// how far one step moves the flat place.
+Found find_flat(Goal goal, const Layout& x, std::vector<Dim> dims, std::size_t threads) {
+  Found found;
+  std::erase_if(dims, [](const Dim& dim) { return dim.size == 1; });
   const auto longest = std::ranges::max_element(dims, {}, &Dim::size);
   const Dim reduced = *longest;
+  const std::size_t slices = size_of(dims) / reduced.size;
+  if (slices * (x.format.width + sizeof(std::int64_t)) > threads * kPartialBytes) {
+    for_each_half(x, dims, dims.size() - 1,
+                  [&](const Layout& half, const std::vector<Dim>& own, std::size_t first) {
+                    const Found within = find_flat(goal, half, own, threads);
+                    found.meet({within.key, within.place + first * dims.back().result_axis});
+                  });
+    return found;
+  }
+
   dims.erase(longest);
-  sort_by_stride(dims);
-
-  Pass pass{goal, layout_along(x, dims), reduced};
-  Buffer<std::byte> key_bytes(pass.kept.size * x.format.width);
-  Buffer<std::int64_t> places(pass.kept.size);
-  pass.values[0] = key_bytes.data();
-  pass.places = places.data();
-  run(pass, threads);
-
-  return visit_width(x.format.width, [&]<class Key>(Key) {
+  Buffer<std::byte> key_bytes(slices * x.format.width);
+  Buffer<std::int64_t> places(slices);
+  run({goal, layout_along(x, dims), reduced, {key_bytes.data()}, places.data()}, threads);
+  visit_width(x.format.width, [&]<class Key>(Key) {
     const Buffer<Key> keys(std::move(key_bytes));
     const Key best = std::ranges::max(keys);
-    std::size_t earliest = x.size;
-    for (std::size_t slice = 0; slice < keys.size(); ++slice) {
+    for (std::size_t slice = 0; slice < slices; ++slice) {
       std::size_t place = static_cast<std::size_t>(places[slice]) * reduced.result_axis;
-      if (keys[slice] != best || place >= earliest) continue;
+      if (keys[slice] != best || place >= found.place) continue;
       for (std::size_t rest = slice; const Dim& dim : dims) {
         place += rest % dim.size * dim.result_axis;
         rest /= dim.size;
       }
-      earliest = std::min(earliest, place);
+      found.meet({best, place});
     }
-    return static_cast<std::int64_t>(earliest);
   });
+  return found;
 }
 
 void find_places(const ReduceCall& call, std::int64_t* places, std::size_t threads) {
@@ -105,7 +178,11 @@ void find_places(const ReduceCall& call, std::int64_t* places, std::size_t threa
   } else if (call.x.outer.empty()) {
     run({goal, layout_along(call.x, {}), call.x.inner, {}, places}, threads);
   } else {
-    *places = find_flat_place(goal, call.x, threads);
+    std::vector<Dim> dims{{call.x.inner, 1}};
+    for (const Axis axis : call.x.outer)
+      dims.push_back({axis, dims.back().result_axis * dims.back().size});
+    sort_by_stride(dims);
+    *places = static_cast<std::int64_t>(find_flat(goal, call.x, dims, threads).place);
   }
 }
 
