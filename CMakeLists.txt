@@ -27,6 +27,7 @@ add_library(tallymark_objects OBJECT
   src/core/dims.cc
   src/core/dlpack.cc
   src/core/layout.cc
+  src/core/unique.cc
   src/cpu/bincount/arithmetic.cc
   src/cpu/bincount/bincount.cc
   src/cpu/bincount/direct.cc
@@ -58,11 +59,18 @@ add_library(tallymark_objects OBJECT
   src/cpu/unique/kernels/classify.cc
   src/cpu/unique/kernels/keys.cc
   src/cpu/unique/kernels/runs.cc
+  src/cpu/unique/padded.cc
   src/cpu/unique/partition.cc
   src/cpu/unique/plan.cc
   src/cpu/unique/prefix_sorter.cc
   src/cpu/unique/range_solver.cc
+  src/cpu/unique/renumber.cc
   src/cpu/unique/repeat_filter.cc
+  src/cpu/unique/rows/hash.cc
+  src/cpu/unique/rows/matrix.cc
+  src/cpu/unique/rows/packing.cc
+  src/cpu/unique/rows/rows.cc
+  src/cpu/unique/rows/sort.cc
   src/cpu/unique/small.cc
   src/cpu/unique/sort.cc
   src/cpu/unique/sorted.cc

@@ -2,10 +2,11 @@
 //
 // Values    NaN propagates; which NaN is unspecified. Among zeros, max is +0.0 and min is -0.0.
 //           Subnormals compare exactly, and any nonzero bool is true.
-// Places    The arg forms give, as int64, the first extreme in C order, or the first NaN. Zeros
-// tie. Layout    A result's axes lie in memory in the same order as those of x. Memory    The input
-// is neither written nor copied. Errors    std::invalid_argument for an empty axis to reduce, or a
-// bad axis or `out`.
+// Places    The arg forms give, as int64, the first extreme in C order, or the first NaN.
+//           Zeros tie.
+// Layout    A result's axes lie in memory in the same order as those of x.
+// Memory    The input is neither written nor copied.
+// Errors    std::invalid_argument for an empty axis to reduce, or a bad axis or `out`.
 //           std::bad_alloc when memory runs out.
 // Threads   Calls may run at the same time. The input must not change during a call.
 #pragma once

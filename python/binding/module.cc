@@ -48,6 +48,7 @@ NB_MODULE(_core, module) {
   python::bind_bincount(module);
   python::bind_reductions(module);
   python::bind_elementwise(module);
+  module.def("array_of", python::array_of);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
   module.def("info", python::info_as_dict);

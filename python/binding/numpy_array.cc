@@ -2,12 +2,16 @@
 
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <nanobind/ndarray.h>
 #include <numpy/arrayobject.h>
 
+#include <algorithm>
+#include <array>
 #include <cfenv>
 #include <cstdlib>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "core/errors.h"
 
@@ -110,6 +114,32 @@ MutableArrayView mutable_view_of(const char* function, const char* argument, nb:
   MutableArrayView view = basic_view_of<void>(function, argument, array, as_bfloat16);
   if (!PyArray_ISWRITEABLE(as_array(array))) refuse(function, argument, " is read-only");
   return view;
+}
+
+nb::object array_of(nb::handle capsule) {
+  // A DLManagedTensor begins with its DLTensor.
+  const auto* tensor =
+      static_cast<nb::dlpack::dltensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+  if (tensor == nullptr) throw nb::python_error();
+  const DType dtype = detail::dlpack_dtype(tensor->device.device_type, tensor->dtype.code,
+                                           tensor->dtype.bits, tensor->dtype.lanes);
+  // In the order of DType.
+  constexpr std::array kTypes{NPY_BOOL,  NPY_INT8,    NPY_INT16,  NPY_INT32,  NPY_INT64,
+                              NPY_UINT8, NPY_UINT16,  NPY_UINT32, NPY_UINT64, NPY_HALF,
+                              NPY_INT16, NPY_FLOAT32, NPY_FLOAT64};
+  // NumPy refuses more axes than these.
+  std::array<npy_intp, NPY_MAXDIMS> strides;
+  for (std::size_t axis = 0;
+       tensor->strides != nullptr && std::cmp_less(axis, std::min(tensor->ndim, NPY_MAXDIMS));
+       ++axis) {
+    strides[axis] = tensor->strides[axis] * (tensor->dtype.bits / 8);
+  }
+  nb::object array = checked(PyArray_NewFromDescr(
+      &PyArray_Type, PyArray_DescrFromType(kTypes.at(static_cast<std::size_t>(dtype))),
+      tensor->ndim, tensor->shape, tensor->strides == nullptr ? nullptr : strides.data(),
+      static_cast<std::byte*>(tensor->data) + tensor->byte_offset, NPY_ARRAY_WRITEABLE, nullptr));
+  if (PyArray_SetBaseObject(as_array(array), capsule.inc_ref().ptr()) < 0) throw nb::python_error();
+  return array;
 }
 
 DType dtype_of(const char* function, nb::handle dtype) {

@@ -28,6 +28,9 @@ ArrayView view_of(const char* function, const char* argument, nanobind::handle a
 MutableArrayView mutable_view_of(const char* function, const char* argument, nanobind::handle array,
                                  bool as_bfloat16);
 
+// An ndarray that views, and keeps alive, a DLPack capsule in host memory. bfloat16 becomes int16.
+nanobind::object array_of(nanobind::handle capsule);
+
 // For a numpy.dtype.
 DType dtype_of(const char* function, nanobind::handle dtype);
 

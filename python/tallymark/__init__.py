@@ -1,5 +1,8 @@
 """Fast and exact operators for NumPy arrays and torch tensors."""
 
+import importlib
+from types import ModuleType
+
 from ._bincount import bincount
 from ._core import VERSION as __version__  # noqa: N811
 from ._elementwise import fill, full, sign
@@ -9,10 +12,13 @@ from ._unique import (
     UniqueAllResult,
     UniqueCountsResult,
     UniqueInverseResult,
+    UniquePaddedResult,
     unique,
     unique_all,
+    unique_consecutive,
     unique_counts,
     unique_inverse,
+    unique_padded,
     unique_values,
 )
 
@@ -21,6 +27,7 @@ __all__ = [
     "UniqueAllResult",
     "UniqueCountsResult",
     "UniqueInverseResult",
+    "UniquePaddedResult",
     "__version__",
     "argmax",
     "argmin",
@@ -36,7 +43,16 @@ __all__ = [
     "sign",
     "unique",
     "unique_all",
+    "unique_consecutive",
     "unique_counts",
     "unique_inverse",
+    "unique_padded",
     "unique_values",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Load an optional part when it is first used."""
+    if name in ("ascend", "dask"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

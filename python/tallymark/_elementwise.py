@@ -48,7 +48,7 @@ def fill(x: Array, value: Any) -> None:
 
 def _convert_and_fill(x: Any, value: Any) -> None:
     def write(array: Any, as_bfloat16: bool) -> None:
-        _core.fill(array, _to_scalar("fill", "value", value, as_bfloat16))
+        _core.fill(array, to_scalar("fill", "value", value, as_bfloat16))
 
     _kinds.write_to("fill", "x", x, write)
 
@@ -75,19 +75,19 @@ def full(
         from . import _torch
 
         stored, as_bfloat16 = _torch.storage_dtype("full", like, fill_value, dtype)
-        value = _to_scalar("full", "fill_value", fill_value, as_bfloat16)
+        value = to_scalar("full", "fill_value", fill_value, as_bfloat16)
         return _torch.from_numpy(_core.full(sizes, value, stored), as_bfloat16)
     if like is not None and not isinstance(like, ndarray):
         raise TypeError(f"full: like is a {type(like).__name__}; it must be an array or a tensor")
 
-    value = _to_scalar("full", "fill_value", fill_value, False)
+    value = to_scalar("full", "fill_value", fill_value, False)
     stored = np.asarray(value).dtype if dtype is None else _kinds.to_numpy_dtype("full", dtype)
     if dtype is None and stored.kind in "OSU":
         raise TypeError(f"full: fill_value is {value!r}, which no supported type holds")
     return _core.full(sizes, value, stored)
 
 
-def _to_scalar(function: str, name: str, value: Any, as_bfloat16: bool) -> Any:
+def to_scalar(function: str, name: str, value: Any, as_bfloat16: bool) -> Any:
     """Return a value that NumPy can convert; for a tensor of bfloat16, its bits as an int16."""
     if type(value) not in (int, float) and is_tensor(value):
         value, is_bfloat16 = _kinds.to_numpy(function, name, value)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.utils.dlpack import to_dlpack
 
+from . import _core
 from ._kinds import to_numpy_dtype
 
 _TYPESTRINGS = {
@@ -16,20 +18,6 @@ _TYPESTRINGS = {
         *("float16", "float32", "float64"),
     )
 } | {torch.bfloat16: np.dtype("int16").str}
-
-
-class _Memory:
-    """Shows NumPy a tensor's memory. `Tensor.numpy` would bar it from ever being resized."""
-
-    def __init__(self, x: torch.Tensor) -> None:
-        self.owner = x
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (x.data_ptr(), False),
-            "typestr": _TYPESTRINGS[x.dtype],
-            "shape": x.shape,
-            "strides": None if x.is_contiguous() else tuple(s * x.itemsize for s in x.stride()),
-        }
 
 
 def to_numpy(function: str, name: str, x: torch.Tensor) -> tuple[NDArray[Any], bool]:
@@ -52,8 +40,9 @@ def to_numpy(function: str, name: str, x: torch.Tensor) -> tuple[NDArray[Any], b
     if x.numel() == 0:
         return np.empty(x.shape, _TYPESTRINGS[x.dtype]), as_bfloat16
     try:
+        # `Tensor.numpy` would bar it from ever being resized.
         if x.data_ptr() != 0:
-            return np.asarray(_Memory(x.resolve_neg() if x.is_neg() else x)), as_bfloat16
+            return _core.array_of(to_dlpack(x.resolve_neg() if x.is_neg() else x)), as_bfloat16
     except RuntimeError:
         pass
     raise TypeError(f"{function}: {name} is a tensor with no memory of its own, as under vmap")
@@ -86,6 +75,20 @@ def write_through_numpy(
         x.copy_(from_numpy(array, as_bfloat16))  # The array is a resolved copy.
 
 
+def default_dtype(value: Any) -> torch.dtype:
+    """The type that `torch.full` gives a value."""
+    if isinstance(value, torch.Tensor):
+        is_bool, is_float = value.dtype == torch.bool, value.is_floating_point()
+    else:
+        number = (
+            value.item()
+            if isinstance(value, np.generic | np.ndarray) and value.ndim == 0
+            else value
+        )
+        is_bool, is_float = isinstance(number, bool), not isinstance(number, int | torch.SymInt)
+    return torch.bool if is_bool else torch.get_default_dtype() if is_float else torch.int64
+
+
 def storage_dtype(
     function: str, like: torch.Tensor, value: Any, dtype: Any
 ) -> tuple[np.dtype[Any], bool]:
@@ -93,9 +96,7 @@ def storage_dtype(
     if not like.is_cpu:
         raise TypeError(f"{function}: like is on the device {like.device}; it must be on the CPU")
     if dtype is None:
-        number = value.item() if getattr(value, "ndim", None) == 0 else value
-        integer = torch.bool if isinstance(number, bool) else torch.int64
-        dtype = integer if isinstance(number, int) else torch.get_default_dtype()
+        dtype = default_dtype(value)
     elif not isinstance(dtype, torch.dtype):
         dtype = getattr(torch, to_numpy_dtype(function, dtype).name, dtype)
     if dtype not in _TYPESTRINGS:

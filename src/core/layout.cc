@@ -62,6 +62,18 @@ Layout c_order(std::string_view function, std::string_view argument, const Array
   return layout;
 }
 
+Layout checked_scalar(std::string_view function, std::string_view argument, const ArrayView& value,
+                      DType dtype) {
+  if (value.dtype != dtype) {
+    refuse<TypeError>(function, argument, " has the type ", name_of(value.dtype), ", but x has ",
+                      name_of(dtype));
+  }
+  if (!value.shape.empty()) {
+    refuse(function, argument, " has the shape ", tuple_text(value.shape), "; it must be a scalar");
+  }
+  return c_order(function, argument, value);
+}
+
 bool may_overlap(const Layout& a, const Layout& b) {
   const auto extent = [](const Layout& layout) {
     const Layout rising = memory_order(layout);

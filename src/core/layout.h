@@ -46,8 +46,18 @@ inline Layout plain_layout(const void* data, ElementFormat format, std::size_t s
           .inner = {size, static_cast<std::ptrdiff_t>(format.width)}};
 }
 
+// A range of integers, read as unsigned ones.
+template <class Range>
+Layout unsigned_layout(const Range& range) {
+  return plain_layout(range.data(), {Kind::kUnsigned, sizeof *range.data()}, range.size());
+}
+
 // Checks the view, naming `function` and `argument` in errors, and visits it in C order.
 Layout c_order(std::string_view function, std::string_view argument, const ArrayView& x);
+
+// The same for a view that must have rank 0 and this type.
+Layout checked_scalar(std::string_view function, std::string_view argument, const ArrayView& value,
+                      DType dtype);
 
 // Counts a negative axis from the end, or throws AxisError.
 std::size_t checked_axis(std::string_view function, std::int64_t axis, std::int64_t rank);

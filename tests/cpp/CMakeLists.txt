@@ -13,6 +13,7 @@ add_executable(tallymark_tests
   plan_test.cc
   reduce_test.cc
   reference.cc
+  rows_test.cc
   schedule_test.cc
 )
 target_link_libraries(tallymark_tests PRIVATE tallymark_objects GTest::gtest_main)
@@ -41,3 +42,6 @@ set_tests_properties(find_package PROPERTIES
 add_test(NAME exact_sum_is_portable COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -pedantic-errors
   -fno-exceptions -fsyntax-only -include ${PROJECT_SOURCE_DIR}/src/core/exact_sum.h -x c++ /dev/null
 )
+
+add_library(failing_malloc MODULE ${PROJECT_SOURCE_DIR}/tests/stress/failing_malloc.cc)
+target_include_directories(failing_malloc PRIVATE ${PROJECT_SOURCE_DIR}/include)

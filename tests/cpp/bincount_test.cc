@@ -12,6 +12,7 @@
 
 #include "bincount_reference.h"
 #include "cpu/sample.h"
+#include "laid_out.h"
 #include "on_each_isa.h"
 #include "reference.h"
 
@@ -26,6 +27,7 @@ struct Case {
   std::optional<Input> weights{};
   std::array<std::size_t, 3> shape{};  // The axis is the middle one.
   BincountOptions options{.axis = 1};
+  std::array<std::optional<ArrayView>, 2> views{};  // Of x and weights, unless they are packed.
 };
 
 // Floats whose exponents span anything from nothing to the whole range. Few significant bits make
@@ -117,8 +119,9 @@ std::optional<std::vector<std::uint64_t>> computed(const Case& test, std::size_t
   const std::vector<std::int64_t> shape(test.shape.begin(), test.shape.end());
   const std::vector<std::byte> x_bytes = test.x.packed();
   const std::vector<std::byte> weight_bytes = test.weights.value_or(test.x).packed();
-  const ArrayView x{x_bytes.data(), test.x.dtype, shape};
-  const ArrayView weights{weight_bytes.data(), test.weights.value_or(test.x).dtype, shape};
+  const auto x = test.views[0].value_or(ArrayView{x_bytes.data(), test.x.dtype, shape});
+  const auto weights = test.views[1].value_or(
+      ArrayView{weight_bytes.data(), test.weights.value_or(test.x).dtype, shape});
   try {
     const Array result = cpu::bincount(
         check_bincount(x, test.weights ? &weights : nullptr, test.options, nullptr), threads, plan);
@@ -157,6 +160,20 @@ TEST_P(Bincount, RandomCases) {
   for (std::size_t trial = 0; trial < 400 && !HasFailure(); ++trial) {
     SCOPED_TRACE("trial " + std::to_string(trial));
     check_every_schedule(make_case(random_, trial % 20 == 0 ? 30000 : 70 + trial % 2 * 1100));
+  }
+}
+
+TEST_P(Bincount, AnyLayout) {
+  for (std::size_t trial = 0; trial < 100 && !HasFailure(); ++trial) {
+    Case test = make_case(random_, 1500);
+    if (test.x.bits.empty()) continue;
+    const std::vector<std::int64_t> shape(test.shape.begin(), test.shape.end());
+    const LaidOut x(test.x, shape, false, random_);
+    const LaidOut weights(test.weights.value_or(test.x), shape, false, random_);
+    test.x = x.elements();
+    if (test.weights) test.weights = weights.elements();
+    test.views = {x.read_only(), weights.read_only()};
+    check_every_schedule(test);
   }
 }
 

@@ -68,17 +68,15 @@ std::vector<std::size_t> ascending_order(const Input& input) {
 
 testing::AssertionResult Reference::matches(const UniqueResult<std::byte>& result,
                                             UniqueOptions options) const {
-  Input values{input_.dtype, {}};
-  std::vector<std::int64_t> index;
-  std::vector<std::int64_t> inverse(order_.size());
-  std::vector<std::int64_t> counts;
+  Expected expected{{input_.dtype, {}}, {}, std::vector<std::int64_t>(order_.size())};
+  auto& [values, index, inverse, counts] = expected;
   long double previous = 0;
   for (const std::size_t position : order_) {
     const std::uint64_t bits = input_.bits[position];
     const long double value = value_of(input_.dtype, bits);
     const bool same = value == previous || (options.equal_nan && std::isnan(previous));
     if (counts.empty() || !same) {
-      values.bits.push_back(input_.dtype == DType::kBool && bits != 0 ? 1 : bits);
+      expected.add_value(bits);
       index.push_back(static_cast<std::int64_t>(position));
       counts.push_back(0);
     }
@@ -86,9 +84,13 @@ testing::AssertionResult Reference::matches(const UniqueResult<std::byte>& resul
     ++counts.back();
     previous = value;
   }
+  return expected.matches(result, options) << ": " << describe(input_, options);
+}
 
-  const auto wrong = [&](const char* output) {
-    return testing::AssertionFailure() << "wrong " << output << ": " << describe(input_, options);
+testing::AssertionResult Expected::matches(const UniqueResult<std::byte>& result,
+                                           UniqueOptions options) const {
+  const auto wrong = [](const char* output) {
+    return testing::AssertionFailure() << "wrong " << output;
   };
   const auto right = [](bool wanted, const auto& found, const auto& expected) {
     return wanted ? std::ranges::equal(found, expected) : found.empty();

@@ -17,11 +17,26 @@ long double value_of(DType dtype, std::uint64_t bits);
 // The positions of the elements in a stable ascending order, NaNs last.
 std::vector<std::size_t> ascending_order(const Input& input);
 
+// The outputs that unique should give.
+struct Expected {
+  Input values;
+  std::vector<std::int64_t> index{};
+  std::vector<std::int64_t> inverse{};
+  std::vector<std::int64_t> counts{};
+
+  void add_value(std::uint64_t bits) {
+    values.bits.push_back(values.dtype == DType::kBool && bits != 0 ? 1 : bits);
+  }
+
+  // Compares bit for bit, and requires the outputs that were not asked for to be empty.
+  testing::AssertionResult matches(const UniqueResult<std::byte>& result,
+                                   UniqueOptions options) const;
+};
+
 class Reference {
  public:
   explicit Reference(const Input& input) : input_(input), order_(ascending_order(input)) {}
 
-  // Compares bit for bit, and requires the outputs that were not asked for to be empty.
   testing::AssertionResult matches(const UniqueResult<std::byte>& result,
                                    UniqueOptions options) const;
 

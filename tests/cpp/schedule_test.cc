@@ -7,6 +7,7 @@
 #include "cpu/isa.h"
 #include "cpu/unique/key_reader.h"
 #include "cpu/unique/prefix_sorter.h"
+#include "laid_out.h"
 #include "on_each_isa.h"
 #include "reference.h"
 #include "run_unique.h"
@@ -44,19 +45,21 @@ class Schedules : public OnEachIsa {
   // Completes the plan for an input and options, either of which it may adapt. False skips a case.
   using Planner = std::function<bool(Input&, UniqueOptions&, Plan&)>;
 
-  void check(Input input, Schedule expected, const Planner& planner) {
+  void check(Input input, Schedule expected, const Planner& planner,
+             const std::optional<ArrayView>& view = {}) {
     UniqueOptions options = options_numbered(random_());
     const std::size_t threads = 1 + random_() % 5;
     Plan plan{.scan_threads = threads, .sort_threads = threads};
     if (!planner(input, options, plan)) return;
     cpu::PlanProbe probe{plan};
-    ASSERT_TRUE(Reference(input).matches(run_unique(input, options, threads, probe), options))
-        << "on " << threads << " threads";
+    const auto result = view ? cpu::unique(c_order("test", "x", *view), options, threads, &probe)
+                             : run_unique(input, options, threads, probe);
+    ASSERT_TRUE(Reference(input).matches(result, options)) << "on " << threads << " threads";
     ASSERT_EQ(probe.finished, expected) << describe(input, options);
   }
 
-  // Every type and pattern at a short, a middling and now and then a long size; then every size up
-  // to a few vectors.
+  // Every type and pattern at a short, a middling and now and then a long size, and in a random
+  // layout; then every size up to a few vectors.
   void sweep(Schedule expected, const Planner& planner) {
     for (std::size_t kind = 0; kind < kDTypes * kPatterns && !HasFailure(); ++kind) {
       const auto dtype = static_cast<DType>(kind % kDTypes);
@@ -65,6 +68,14 @@ class Schedules : public OnEachIsa {
       for (const std::size_t limit : {600U, kind % 3 == 0 ? 40000U : 5000U}) {
         check(make_input(dtype, pattern, 1 + random_() % limit, random_), expected, planner);
       }
+      // The layout decides in which order some calls read, and so whether the input is sorted.
+      if (expected == Schedule::kSorted) continue;
+      const std::size_t rows = 1 + random_() % 40;
+      const std::size_t columns = 1 + random_() % 40;
+      const LaidOut x(make_input(dtype, pattern, rows * columns, random_),
+                      {static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns)}, false,
+                      random_);
+      check(x.elements(), expected, planner, x.read_only());
     }
     for (std::size_t size = 1; size <= 130 && !HasFailure(); ++size) {
       for (const DType dtype : {DType::kInt8, DType::kFloat16, DType::kInt32, DType::kFloat64}) {

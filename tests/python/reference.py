@@ -44,3 +44,31 @@ def random_bits(dtype, shape, distinct=50):
     pool = rng.integers(0, top, distinct, f"u{dtype.itemsize}", endpoint=True)
     pool[:4] = [0, top // 2, top // 2 + 1, top]
     return pool[rng.integers(0, distinct, shape)].view(dtype)
+
+
+def unaligned(x):
+    moved = np.empty(x.nbytes + 1, np.uint8)[1:].view(x.dtype).reshape(x.shape)
+    moved[...] = x
+    return moved
+
+
+def in_records(x):
+    records = np.zeros(x.shape, [("pad", "u1"), ("x", x.dtype)])
+    records["x"] = x
+    return records["x"]
+
+
+LAYOUTS = {
+    "fortran": np.asfortranarray,
+    "transposed": lambda x: x.transpose(1, 2, 0),
+    "sliced": lambda x: x[1:, ::3, 2:5],
+    "reversed": lambda x: x[::-1, :, ::-1],
+    "column": lambda x: x[:, :, 0],
+    "broadcast": lambda x: np.broadcast_to(x[:, :1], x.shape),
+    "windows": lambda x: np.lib.stride_tricks.sliding_window_view(x.ravel()[:900], 9),
+    "scalar": lambda x: x[1, 2, 3, ...],
+    "empty": lambda x: x[:, :0],
+    "unaligned": unaligned,
+    "swapped": lambda x: x.byteswap().view(x.dtype.newbyteorder()),
+    "field": in_records,
+}

@@ -19,9 +19,9 @@ MEASURE = """
 def scratch(run_python):
     """The peak beyond the outputs, and what stays resident beyond them, for each set of options."""
 
-    def measure(expression, *option_sets):
+    def measure(expression, *option_sets, size=SIZE):
         script = f"""{MEASURE}
-    n = {SIZE}
+    n = {size}
     x = {expression}
     tm.unique(rng.random(100_000), True, True, True)
     for options in {option_sets}:
@@ -66,6 +66,23 @@ def test_scratch_is_within_its_limit(scratch, expression, itemsize):
 def test_few_distinct_values_need_little_scratch(scratch, expression):
     for peak, _ in scratch(expression, (0, 0, 1), (1, 1, 1)):
         assert peak <= 8 * MIB
+
+
+@pytest.mark.parametrize(
+    ("expression", "row_bytes"),
+    [
+        ("rng.integers(0, 256, (n, 3), 'u1')", 3),
+        ("rng.integers(0, 2**30, (2, n), 'i4').T", 8),
+        ("rng.random((n, 3), 'f4')", 12),
+        ("rng.random((n // 6, 3), 'f4')[rng.integers(0, n // 6, n)]", 12),
+        ("rng.random(200, 'f4')[rng.integers(0, 200, (n, 3))]", 12),
+        ("rng.integers(0, 256, (n, 9), 'u1') * (rng.random((n, 1)) < 0.7)", 9),
+    ],
+)
+def test_scratch_of_rows_is_within_its_limit(scratch, expression, row_bytes):
+    rows = SIZE // 5
+    for peak, _ in scratch(expression, (0, 0, 0, 0), (0, 0, 1, 0), (1, 1, 1, 0), size=rows):
+        assert peak <= rows * (2 * row_bytes + 16) + 8 * MIB
 
 
 def test_wrapping_counts_need_little_scratch(scratch):

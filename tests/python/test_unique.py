@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from reference import DTYPES, assert_same_bits, random_bits, reference_unique
+from reference import DTYPES, LAYOUTS, assert_same_bits, random_bits, reference_unique
 
 import tallymark as tm
 
@@ -43,34 +43,6 @@ def test_array_api_forms_name_their_fields_and_part_nans():
         assert found._fields == getattr(np, form.__name__)(x)._fields
         assert_same_bits(found, [getattr(expected, field) for field in found._fields])
     assert_same_bits([tm.unique_values(x)], [expected.values])
-
-
-def unaligned(x):
-    moved = np.empty(x.nbytes + 1, np.uint8)[1:].view(x.dtype).reshape(x.shape)
-    moved[...] = x
-    return moved
-
-
-def in_records(x):
-    records = np.zeros(x.shape, [("pad", "u1"), ("x", x.dtype)])
-    records["x"] = x
-    return records["x"]
-
-
-LAYOUTS = {
-    "fortran": np.asfortranarray,
-    "transposed": lambda x: x.transpose(1, 2, 0),
-    "sliced": lambda x: x[1:, ::3, 2:5],
-    "reversed": lambda x: x[::-1, :, ::-1],
-    "column": lambda x: x[:, :, 0],
-    "broadcast": lambda x: np.broadcast_to(x[:, :1], x.shape),
-    "windows": lambda x: np.lib.stride_tricks.sliding_window_view(x.ravel()[:900], 9),
-    "scalar": lambda x: x[1, 2, 3, ...],
-    "empty": lambda x: x[:, :0],
-    "unaligned": unaligned,
-    "swapped": lambda x: x.byteswap().view(x.dtype.newbyteorder()),
-    "field": in_records,
-}
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

@@ -21,10 +21,10 @@ class KeyReader {
   explicit KeyReader(Layout layout) : layout_(std::move(layout)) {}
 
   // Reads keys that a schedule has made, as unsigned integers.
-  explicit KeyReader(std::span<const Key> keys)
-      : layout_(plain_layout(keys.data(), {Kind::kUnsigned, sizeof(Key)}, keys.size())) {}
+  explicit KeyReader(std::span<const Key> keys) : layout_(unsigned_layout(keys)) {}
 
   std::size_t size() const { return layout_.size; }
+  const Layout& layout() const { return layout_; }
   const ElementFormat& format() const { return layout_.format; }
 
   // The LostBits of all that has been read.

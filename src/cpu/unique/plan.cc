@@ -116,6 +116,10 @@ PartitionPlan plan_partition(const Problem& problem, std::size_t threads) {
 
 }  // namespace
 
+std::size_t scan_threads(std::size_t size, std::size_t threads) {
+  return std::clamp<std::size_t>(size / kScanKeysPerThread, 1, threads);
+}
+
 // At 1.5 times the root of the size, keys that occur 24 times each give some 27 pairs.
 std::size_t sample_size(std::size_t size) {
   if (size < kMinSampledSize) return 0;
@@ -148,7 +152,7 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
     return std::nullopt;
 
   // Each thread has a table, and all share the ranks. With too few, partitioning is faster.
-  const std::size_t threads = threads_for(problem, kScanKeysPerThread);
+  const std::size_t threads = scan_threads(problem.size, problem.threads);
   const std::size_t budget = scratch_budget(problem, threads);
   const bool whole_type = span - 1 == problem.format.max_key();
   const std::size_t outliers = whole_type ? 0 : problem.size / kKeysPerOutlier;
@@ -162,9 +166,7 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
 template <class Key>
 Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   if (sample.empty()) return {.last = Schedule::kSmall};
-  Plan plan{
-      .scan_threads = threads_for(problem, kScanKeysPerThread),
-  };
+  Plan plan{.scan_threads = scan_threads(problem.size, problem.threads)};
 
   const Steps steps = RunKernels<Key>::get().count_steps(sample.data(), sample.size());
   if (steps.up == 0) plan.sorted = Direction::kDescending;

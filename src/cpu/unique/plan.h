@@ -54,6 +54,9 @@ struct Plan {
   PartitionPlan partition{};
 };
 
+// How many of `threads` a pass of about a nanosecond a key repays.
+std::size_t scan_threads(std::size_t size, std::size_t threads);
+
 // How many keys make_plan wants; none for a small input.
 std::size_t sample_size(std::size_t size);
 

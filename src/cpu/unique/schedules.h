@@ -38,6 +38,10 @@ struct Task {
 template <class Key>
 std::optional<Result> unique_sorted(const Task<Key>& task, Direction direction);
 
+// The same for any input, with a value for each run. It restores special floats by itself.
+template <class Key>
+Result unique_runs(const Task<Key>& task);
+
 // Keys within narrow bounds, but for a few outliers: a cell for each possible key.
 template <class Key>
 std::optional<Result> unique_by_table(const Task<Key>& task, const TablePlan& plan);

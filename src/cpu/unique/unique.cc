@@ -1,11 +1,14 @@
 // Runs a plan's schedules until one finishes.
 #include "cpu/unique/unique.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "cpu/isa.h"
 #include "cpu/memory.h"
+#include "cpu/parallel.h"
+#include "cpu/unique/renumber.h"
 #include "cpu/unique/schedules.h"
 #include "cpu/unique/special_floats.h"
 
@@ -21,7 +24,7 @@ Plan plan_for(const Task<Key>& task) {
 template <class Key>
 Result run(const Task<Key>& task, const Plan& plan, Schedule& current) {
   // About what the outputs and scratch come to when all keys are distinct.
-  const auto& [index, inverse, counts, equal_nan] = task.wanted;
+  const auto& [index, inverse, counts, equal_nan, sorted] = task.wanted;
   expect_footprint(task.size() *
                    (2 * sizeof(Key) + (index + inverse + counts) * sizeof(std::int64_t)));
 
@@ -60,6 +63,41 @@ Result unique_elements(const Layout& x, UniqueOptions options, std::size_t threa
   return result;
 }
 
+Buffer<std::byte> elements_at(const Layout& x, std::span<const std::int64_t> positions,
+                              std::size_t threads) {
+  const std::size_t width = x.format.width;
+  Buffer<std::byte> elements(positions.size() * width);
+  const auto* unsigned_positions = reinterpret_cast<const std::size_t*>(positions.data());
+  for_each_streamed_chunk(positions.size(), sizeof positions[0] + width, threads,
+                          [&](std::size_t begin, std::size_t end) {
+                            gather(x, {unsigned_positions + begin, end - begin},
+                                   &elements[begin * width]);
+                          });
+  if (x.format.kind == Kind::kBool) {
+    for (std::byte& element : elements) element = std::min(element, std::byte{1});
+  }
+  return elements;
+}
+
+Result unique_by_first_appearance(const Layout& x, UniqueOptions options, std::size_t threads,
+                                  PlanProbe* probe) {
+  Result result =
+      unique(x, {true, options.inverse, options.counts, options.equal_nan}, threads, probe);
+  if (!std::ranges::is_sorted(result.index)) {
+    result.values = {};
+    order_by_first_appearance(result, threads);
+    result.values = elements_at(x, result.index, threads);
+  }
+  if (!options.index) result.index = {};
+  return result;
+}
+
+template <class Key>
+Result unique_runs_of(const Layout& x, UniqueOptions options, std::size_t threads) {
+  const KeyReader<Key> input(x);
+  return unique_runs(Task<Key>{input, options, scan_threads(x.size, threads)});
+}
+
 }  // namespace
 
 template <class Key>
@@ -74,10 +112,18 @@ template Result unique_keys(const Task<std::uint64_t>&);
 Result unique(const Layout& x, UniqueOptions options, std::size_t threads, PlanProbe* probe) {
   apply_isa_setting();
   if (x.size == 0) return {};
+  if (!options.sorted) return unique_by_first_appearance(x, options, threads, probe);
   PlanProbe unobserved;
   if (probe == nullptr) probe = &unobserved;
   return x.format.width == 8 ? unique_elements<std::uint64_t>(x, options, threads, *probe)
                              : unique_elements<std::uint32_t>(x, options, threads, *probe);
+}
+
+Result unique_consecutive(const Layout& x, UniqueOptions options, std::size_t threads) {
+  apply_isa_setting();
+  if (x.size == 0) return {};
+  return x.format.width == 8 ? unique_runs_of<std::uint64_t>(x, options, threads)
+                             : unique_runs_of<std::uint32_t>(x, options, threads);
 }
 
 }  // namespace tallymark::cpu

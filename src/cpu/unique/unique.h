@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "core/layout.h"
+#include "core/unique.h"
 #include "cpu/unique/plan.h"
 #include "tallymark/unique.h"
 
@@ -17,5 +18,10 @@ struct PlanProbe {
 // `x` is in C order.
 UniqueResult<std::byte> unique(const Layout& x, UniqueOptions options, std::size_t threads,
                                PlanProbe* probe = nullptr);
+
+UniqueResult<std::byte> unique_consecutive(const Layout& x, UniqueOptions options,
+                                           std::size_t threads);
+
+PaddedResult<std::byte> unique_padded(const PaddedCall& call, std::size_t threads);
 
 }  // namespace tallymark::cpu
