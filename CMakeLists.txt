@@ -48,16 +48,20 @@ add_library(tallymark_objects OBJECT
   src/cpu/elementwise/sign.cc
   src/cpu/gather.cc
   src/cpu/isa.cc
+  src/cpu/kernels/compact.cc
   src/cpu/memory.cc
   src/cpu/parallel.cc
   src/cpu/reduce/kernels/extremes.cc
   src/cpu/reduce/pass.cc
   src/cpu/reduce/plan.cc
   src/cpu/reduce/reduce.cc
+  src/cpu/unique/consecutive.cc
   src/cpu/unique/hash.cc
+  src/cpu/unique/hot.cc
   src/cpu/unique/kernels/bitmap.cc
   src/cpu/unique/kernels/classify.cc
   src/cpu/unique/kernels/keys.cc
+  src/cpu/unique/kernels/neighbours.cc
   src/cpu/unique/kernels/runs.cc
   src/cpu/unique/padded.cc
   src/cpu/unique/partition.cc

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kBytesPerBlock = 1024;
 // Shorter blocks lose that gain to their overhead.
 constexpr std::size_t kMinBlockLength = 64;
+// Blocks that must be gathered have more of it.
+constexpr std::size_t kMinGatheredLength = 256;
 
 // An input this small is likely to be in the L2 cache already.
 constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
@@ -28,7 +30,8 @@ BlockReader::BlockReader(const Layout& layout, std::size_t begin, std::size_t en
     : layout_(layout), position_(begin), end_(end) {
   const std::size_t step = std::max(distance(layout.inner), layout.format.width);
   if (layout.size * step > kCachedBytes) {
-    length_ = std::clamp(kBytesPerBlock / step, kMinBlockLength, kBlockSize);
+    length_ = std::clamp(kBytesPerBlock / step, plain_ ? kMinBlockLength : kMinGatheredLength,
+                         kBlockSize);
   }
   if (distance(layout.inner) >= kCacheLine) plan_tiles();
 }

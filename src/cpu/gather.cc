@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/kernels/compact.h"
 #include "cpu/memory.h"
 #include "cpu/rows.h"
 
@@ -11,6 +12,8 @@ namespace {
 
 // Elements to prefetch ahead along a long strided row. The hardware stops at each page's end.
 constexpr std::ptrdiff_t kPrefetchElements = 256;
+// Shorter rows do not repay setting up a shuffle.
+constexpr std::size_t kMinCompacted = 32;
 // Columns take longer, and with a power-of-two stride many would evict each other.
 constexpr std::size_t kPrefetchColumns = 8;
 
@@ -29,7 +32,12 @@ void copy_row(const std::byte* from, std::ptrdiff_t stride, std::size_t count, s
     std::memcpy(to, from, count * sizeof(Bits));
     return;
   }
-  for (std::size_t i = 0; i < count; ++i, from += stride) {
+  std::size_t i = 0;
+  if (count >= kMinCompacted && count * sizeof(Bits) >= kCacheLine) {
+    i = CompactKernels::get().compact(from, {count, stride}, sizeof(Bits), kSwap, to);
+    from = step(from, {count, stride}, i);
+  }
+  for (; i < count; ++i, from += stride) {
     __builtin_prefetch(from + kPrefetchElements * stride, 0, 2);
     copy_element<Bits, kSwap>(from, to + i * sizeof(Bits));
   }

@@ -20,6 +20,12 @@ class Chunks {
     return {size, threads == 1 ? 1 : std::clamp(size / 8192, threads, 8 * threads)};
   }
 
+  // For work that only streams `bytes`. With several chunks to a huge page, threads would clear the
+  // same fresh one.
+  static Chunks streamed(std::size_t size, std::size_t bytes, std::size_t threads) {
+    return {size, std::clamp(bytes >> 24, threads, 8 * threads) / threads * threads};
+  }
+
   std::size_t count() const { return divide_up(size_, length_); }
   std::size_t begin(std::size_t chunk) const { return chunk * length_; }
   std::size_t end(std::size_t chunk) const { return std::min(size_, (chunk + 1) * length_); }
@@ -67,9 +73,7 @@ void for_each_streamed_chunk(std::size_t size, std::size_t bytes_each, std::size
                              const Body& body) {
   threads = streaming_threads(size * bytes_each, threads);
   if (threads == 1) return size == 0 ? void() : body(0, size);
-  // With several chunks to a huge page, threads would clear the same fresh one.
-  const Chunks chunks(
-      size, std::clamp(size * bytes_each >> 24, threads, 8 * threads) / threads * threads);
+  const Chunks chunks = Chunks::streamed(size, size * bytes_each, threads);
   parallel_for(chunks.count(), threads, [&](std::size_t chunk, std::size_t) {
     body(chunks.begin(chunk), chunks.end(chunk));
   });

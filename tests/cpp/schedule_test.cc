@@ -179,6 +179,23 @@ TEST_P(Schedules, HashHandsOverWhenKeysCollide) {
   });
 }
 
+TEST_P(Schedules, Hot) {
+  sweep(Schedule::kHot, [](Input& input, UniqueOptions& options, Plan& plan) {
+    options.index = options.inverse = false;
+    plan.max_cold = input.bits.size();
+    return true;
+  });
+}
+
+TEST_P(Schedules, HotHandsOverPastItsColdKeys) {
+  check(make_input(DType::kInt64, Pattern::kRandom, 30000, random_), Schedule::kPartition,
+        [](Input&, UniqueOptions& options, Plan& plan) {
+          options = {.counts = true};
+          plan.max_cold = 15000;
+          return true;
+        });
+}
+
 TEST_P(Schedules, Small) {
   sweep(Schedule::kSmall, [](Input&, UniqueOptions&, Plan& plan) {
     plan.last = Schedule::kSmall;

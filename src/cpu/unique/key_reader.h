@@ -24,7 +24,6 @@ class KeyReader {
   explicit KeyReader(std::span<const Key> keys) : layout_(unsigned_layout(keys)) {}
 
   std::size_t size() const { return layout_.size; }
-  const Layout& layout() const { return layout_; }
   const ElementFormat& format() const { return layout_.format; }
 
   // The LostBits of all that has been read.

@@ -46,6 +46,9 @@ constexpr std::size_t kBytesPerOutlier = 48;
 constexpr std::size_t kMaxHashKeys = std::size_t{1} << 18;
 constexpr std::size_t kHashBytesPerKey = 128;
 
+// In a smaller input, the sample cannot find enough of the hot keys.
+constexpr std::size_t kMinHotSize = 200'000;
+
 std::size_t threads_for(const Problem& problem, std::size_t keys_per_thread) {
   return std::max<std::size_t>(std::min(problem.size / keys_per_thread, problem.threads), 1);
 }
@@ -75,6 +78,17 @@ std::size_t plan_hash_limit(const Problem& problem, const Repeats& repeats, std:
   // The tail may be short or endless: find out with a limit that wastes only a few percent.
   const std::size_t trial = std::min(problem.size / 128, 2 * worthwhile);
   return repeats.estimate() < trial / 2 ? trial : 0;
+}
+
+// Keys that repeat even within the sample are hot. The table also holds many that the sample has
+// only once, so it takes more than their share.
+std::size_t plan_max_cold(const Problem& problem, const Repeats& repeats, std::size_t sampled) {
+  const bool positions = problem.wanted.index || problem.wanted.inverse;
+  const bool dominant = 2 * repeats.most > sampled;  // Partitioning only counts such a key.
+  const bool mostly_hot = 5 * repeats.once < 3 * sampled;
+  // The cold keys and their own scratch together stay within the input's size.
+  return problem.size >= kMinHotSize && mostly_hot && !positions && !dominant ? problem.size / 2
+                                                                              : 0;
 }
 
 // Whether most keys lie so close together that ranges of them would be solved by a bitmap.
@@ -116,10 +130,6 @@ PartitionPlan plan_partition(const Problem& problem, std::size_t threads) {
 
 }  // namespace
 
-std::size_t scan_threads(std::size_t size, std::size_t threads) {
-  return std::clamp<std::size_t>(size / kScanKeysPerThread, 1, threads);
-}
-
 // At 1.5 times the root of the size, keys that occur 24 times each give some 27 pairs.
 std::size_t sample_size(std::size_t size) {
   if (size < kMinSampledSize) return 0;
@@ -152,7 +162,7 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
     return std::nullopt;
 
   // Each thread has a table, and all share the ranks. With too few, partitioning is faster.
-  const std::size_t threads = scan_threads(problem.size, problem.threads);
+  const std::size_t threads = threads_for(problem, kScanKeysPerThread);
   const std::size_t budget = scratch_budget(problem, threads);
   const bool whole_type = span - 1 == problem.format.max_key();
   const std::size_t outliers = whole_type ? 0 : problem.size / kKeysPerOutlier;
@@ -166,7 +176,9 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
 template <class Key>
 Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   if (sample.empty()) return {.last = Schedule::kSmall};
-  Plan plan{.scan_threads = scan_threads(problem.size, problem.threads)};
+  Plan plan{
+      .scan_threads = threads_for(problem, kScanKeysPerThread),
+  };
 
   const Steps steps = RunKernels<Key>::get().count_steps(sample.data(), sample.size());
   if (steps.up == 0) plan.sorted = Direction::kDescending;
@@ -176,6 +188,7 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   const Repeats repeats = count_repeats<Key>(sample);
   plan.median = sample[sample.size() / 2];
   plan.hash_limit = plan_hash_limit(problem, repeats, plan.scan_threads);
+  plan.max_cold = plan_max_cold(problem, repeats, sample.size());
   // The filter makes repeated keys quicker, so a thread needs more of them.
   const bool repetitive = repeats.estimate() < problem.size / 4;
   plan.sort_threads = threads_for(problem, (repetitive ? 3 : 1) * kSortKeysPerThread);

@@ -15,7 +15,7 @@
 namespace tallymark::cpu {
 
 // In the order in which they are tried.
-enum class Schedule : std::uint8_t { kSorted, kTable, kHash, kSmall, kSort, kPartition };
+enum class Schedule : std::uint8_t { kSorted, kTable, kHash, kHot, kSmall, kSort, kPartition };
 
 enum class Direction : std::uint8_t { kAscending, kDescending };
 
@@ -46,6 +46,7 @@ struct Plan {
   std::optional<Direction> sorted{};
   std::optional<TablePlan> table{};
   std::size_t hash_limit = 0;  // The most distinct keys to take; 0 skips the schedule.
+  std::size_t max_cold = 0;    // The most keys that kHot may leave; 0 skips the schedule.
   Schedule last = Schedule::kPartition;
 
   std::uint64_t median = 0;      // Where kSort splits the keys between two threads.
@@ -53,9 +54,6 @@ struct Plan {
   std::size_t sort_threads = 1;  // For the last schedule.
   PartitionPlan partition{};
 };
-
-// How many of `threads` a pass of about a nanosecond a key repays.
-std::size_t scan_threads(std::size_t size, std::size_t threads);
 
 // How many keys make_plan wants; none for a small input.
 std::size_t sample_size(std::size_t size);

@@ -1,6 +1,7 @@
 #include "cpu/unique/renumber.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -27,9 +28,20 @@ void permute(Buffer<std::int64_t>& elements, std::span<const std::int64_t> place
   elements = std::move(moved);
 }
 
-void renumber(Result& classes, std::span<const std::int64_t> ranks, std::size_t threads) {
-  permute(classes.index, ranks, threads);
-  permute(classes.counts, ranks, threads);
+void renumber(Result& classes, std::span<const std::int64_t> ranks, std::size_t count,
+              std::size_t threads) {
+  const auto move = [&](Buffer<std::int64_t>& by_class, std::int64_t initial, const auto& combine) {
+    if (count == ranks.size() || by_class.empty()) return permute(by_class, ranks, threads);
+    Buffer<std::int64_t> merged(count);
+    std::ranges::fill(merged, initial);
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      std::int64_t& place = merged[static_cast<std::size_t>(ranks[i])];
+      place = combine(place, by_class[i]);
+    }
+    by_class = std::move(merged);
+  };
+  move(classes.index, INT64_MAX, std::ranges::min);
+  move(classes.counts, 0, std::plus());
   for_each_streamed_chunk(
       classes.inverse.size(), kAccessBytes, threads,
       [inverse = classes.inverse.data(), rank = ranks.data()](std::size_t begin, std::size_t end) {
@@ -53,7 +65,7 @@ void order_by_first_appearance(Result& classes, std::size_t threads) {
   Result firsts = unique(unsigned_layout(classes.index),
                          {.inverse = !classes.inverse.empty() || !classes.counts.empty()}, threads);
   classes.index = {};
-  renumber(classes, firsts.inverse, threads);
+  renumber(classes, firsts.inverse, firsts.inverse.size(), threads);
   classes.index = Buffer<std::int64_t>(std::move(firsts.values));
 }
 

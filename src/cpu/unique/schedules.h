@@ -38,10 +38,6 @@ struct Task {
 template <class Key>
 std::optional<Result> unique_sorted(const Task<Key>& task, Direction direction);
 
-// The same for any input, with a value for each run. It restores special floats by itself.
-template <class Key>
-Result unique_runs(const Task<Key>& task);
-
 // Keys within narrow bounds, but for a few outliers: a cell for each possible key.
 template <class Key>
 std::optional<Result> unique_by_table(const Task<Key>& task, const TablePlan& plan);
@@ -49,6 +45,10 @@ std::optional<Result> unique_by_table(const Task<Key>& task, const TablePlan& pl
 // Few distinct keys: a hash table for each thread.
 template <class Key>
 std::optional<Result> unique_by_hash(const Task<Key>& task, std::size_t limit);
+
+// Values and counts only, where a few thousand keys make up all but `max_cold` of the input.
+template <class Key>
+std::optional<Result> unique_without_hot(const Task<Key>& task, std::size_t max_cold);
 
 // At most kMaxRangeSize keys: all as one range, on one thread.
 template <class Key>

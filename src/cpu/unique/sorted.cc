@@ -14,9 +14,8 @@ namespace {
 template <class Key>
 class SortedSchedule {
  public:
-  // Without a direction, any order will do.
-  SortedSchedule(const Task<Key>& task, std::optional<Direction> direction)
-      : task_(task), consecutive_(!direction), descending_(direction == Direction::kDescending) {}
+  SortedSchedule(const Task<Key>& task, Direction direction)
+      : task_(task), descending_(direction == Direction::kDescending) {}
 
   std::optional<Result> run() {
     parallel_for(chunks_.count(), task_.threads,
@@ -24,7 +23,6 @@ class SortedSchedule {
     if (out_of_order_) return std::nullopt;
     std::partial_sum(first_run_.begin(), first_run_.end(), first_run_.begin());
 
-    gathers_ = consecutive_ && task_.input.lost_bits() != 0;
     task_.resize(result_, first_run_.back());
     parallel_for(chunks_.count(), task_.threads,
                  [&](std::size_t chunk, std::size_t) { write_runs(chunk); });
@@ -39,32 +37,17 @@ class SortedSchedule {
     return descending_ ? first_run_.back() - 1 - run : run;
   }
 
-  // To keep neighbouring NaNs apart, every other one takes the key below, which no number has.
-  void part_nans(Key* keys, std::size_t size, std::size_t position) const {
-    if (task_.wanted.equal_nan || !consecutive_ || (task_.input.lost_bits() & kNan) == 0) return;
-    const auto nan = static_cast<Key>(task_.input.format().all_bits());
-    for (std::size_t i = position % 2; i < size; i += 2) keys[i] -= keys[i] == nan ? 1 : 0;
-  }
-
-  Key key_before(std::size_t chunk) const {
-    const std::size_t position = chunk == 0 ? 0 : chunks_.begin(chunk) - 1;
-    Key key = task_.input.at(position);
-    part_nans(&key, 1, position);
-    return key;
-  }
-
   void count_runs(std::size_t chunk) {
     const std::size_t begin = chunks_.begin(chunk);
-    Key previous = key_before(chunk);
+    Key previous = task_.input.at(chunk == 0 ? 0 : begin - 1);
     std::size_t runs = chunk == 0 ? 1 : 0;
-    task_.input.while_blocks(begin, chunks_.end(chunk), [&](Key* keys, auto size, auto position) {
-      part_nans(keys, size, position);
+    task_.input.while_blocks(begin, chunks_.end(chunk), [&](const Key* keys, auto size, auto) {
       Steps steps = kernels_.count_steps(keys, size);
       steps.up += keys[0] > previous ? 1 : 0;
       steps.down += keys[0] < previous ? 1 : 0;
       previous = keys[size - 1];
       runs += steps.up + steps.down;
-      if (!consecutive_ && (descending_ ? steps.up : steps.down) != 0) out_of_order_ = true;
+      if ((descending_ ? steps.up : steps.down) != 0) out_of_order_ = true;
       return !out_of_order_;
     });
     first_run_[chunk + 1] = runs;
@@ -75,15 +58,14 @@ class SortedSchedule {
     const std::size_t end = chunks_.end(chunk);
     const std::size_t end_run = first_run_[chunk + 1];
     std::size_t next_run = first_run_[chunk];
-    Key previous = key_before(chunk);
+    Key previous = task_.input.at(chunk == 0 ? 0 : begin - 1);
     Block<Key> heads;
     Block<std::uint32_t> starts;
-    const bool need_starts = task_.wants_positions() || task_.wanted.counts || gathers_;
+    const bool need_starts = task_.wants_positions() || task_.wanted.counts;
 
     std::size_t done = begin;
-    task_.input.while_blocks(begin, end, [&](Key* keys, auto size, std::size_t position) {
+    task_.input.while_blocks(begin, end, [&](const Key* keys, auto size, std::size_t position) {
       if (next_run == end_run) return false;
-      part_nans(keys, size, position);
       const std::size_t runs =
           kernels_.find_runs(keys, size, heads.data(), need_starts ? starts.data() : nullptr);
       const std::size_t old_runs = position > 0 && keys[0] == previous ? 1 : 0;
@@ -123,14 +105,7 @@ class SortedSchedule {
       }
     };
     if (descending_) std::reverse(heads, heads + runs);
-    if (gathers_) {
-      Block<std::size_t> positions;
-      for (std::size_t run = 0; run < runs; ++run) positions[run] = position + starts[run];
-      gather(task_.input.layout(), {positions.data(), runs},
-             &result_.values[first * task_.input.format().width]);
-    } else {
-      task_.input.decode(heads, runs, result_.values.data(), lowest_rank);
-    }
+    task_.input.decode(heads, runs, result_.values.data(), lowest_rank);
     if (task_.wanted.index) {
       write(result_.index,
             [=](std::size_t run) { return static_cast<std::int64_t>(position + starts[run]); });
@@ -145,14 +120,12 @@ class SortedSchedule {
   }
 
   const Task<Key>& task_;
-  const bool consecutive_;
   const bool descending_;
   const RunKernels<Key>& kernels_ = RunKernels<Key>::get();
   const Chunks chunks_ = Chunks::balanced(task_.size(), task_.threads);
   std::vector<std::size_t> first_run_ = std::vector<std::size_t>(chunks_.count() + 1);
   // How many keys of each chunk belong to a run that began before it.
   std::vector<std::int64_t> continued_ = std::vector<std::int64_t>(chunks_.count());
-  bool gathers_ = false;  // Whether values come from the input, since keys have lost bits.
   std::atomic<bool> out_of_order_ = false;
   Result result_;
 };
@@ -164,13 +137,6 @@ std::optional<Result> unique_sorted(const Task<Key>& task, Direction direction) 
   return SortedSchedule<Key>(task, direction).run();
 }
 
-template <class Key>
-Result unique_runs(const Task<Key>& task) {
-  return SortedSchedule<Key>(task, std::nullopt).run().value_or(Result{});
-}
-
-template Result unique_runs(const Task<std::uint32_t>&);
-template Result unique_runs(const Task<std::uint64_t>&);
 template std::optional<Result> unique_sorted(const Task<std::uint32_t>&, Direction);
 template std::optional<Result> unique_sorted(const Task<std::uint64_t>&, Direction);
 

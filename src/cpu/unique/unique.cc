@@ -41,6 +41,10 @@ Result run(const Task<Key>& task, const Plan& plan, Schedule& current) {
     current = Schedule::kHash;
     result = unique_by_hash(task.on(plan.scan_threads), plan.hash_limit);
   }
+  if (!result && plan.max_cold > 0) {
+    current = Schedule::kHot;
+    result = unique_without_hot(task.on(plan.scan_threads), plan.max_cold);
+  }
   if (result) return *std::move(result);
 
   current = plan.last;
@@ -92,12 +96,6 @@ Result unique_by_first_appearance(const Layout& x, UniqueOptions options, std::s
   return result;
 }
 
-template <class Key>
-Result unique_runs_of(const Layout& x, UniqueOptions options, std::size_t threads) {
-  const KeyReader<Key> input(x);
-  return unique_runs(Task<Key>{input, options, scan_threads(x.size, threads)});
-}
-
 }  // namespace
 
 template <class Key>
@@ -117,13 +115,6 @@ Result unique(const Layout& x, UniqueOptions options, std::size_t threads, PlanP
   if (probe == nullptr) probe = &unobserved;
   return x.format.width == 8 ? unique_elements<std::uint64_t>(x, options, threads, *probe)
                              : unique_elements<std::uint32_t>(x, options, threads, *probe);
-}
-
-Result unique_consecutive(const Layout& x, UniqueOptions options, std::size_t threads) {
-  apply_isa_setting();
-  if (x.size == 0) return {};
-  return x.format.width == 8 ? unique_runs_of<std::uint64_t>(x, options, threads)
-                             : unique_runs_of<std::uint32_t>(x, options, threads);
 }
 
 }  // namespace tallymark::cpu

@@ -4,8 +4,11 @@
 #include <cstring>
 #include <limits>
 
+#include <hwy/base.h>
+
 #include "core/ordered_key.h"
 #include "cpu/block.h"
+#include "cpu/gather.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -64,25 +67,42 @@ class Reader {
     return column;
   }
 
-  // A sum, so that the multiplications of all columns overlap.
+  // Calls visit(offset, a zero of the word's type) over all of a row's bits. Words of plain rows
+  // may overlap.
+  template <class Visitor>
+  void for_each_word(std::size_t columns, const Visitor& visit) const {
+    if (kPlain && columns >= kPerWord) {
+      const std::ptrdiff_t last = offset(columns - kPerWord);
+      for (std::ptrdiff_t at = 0; at < last; at += 8) visit(at, std::uint64_t{});
+      visit(last, std::uint64_t{});
+    } else {
+      for (std::size_t column = 0; column < columns; ++column) visit(offset(column), Bits{});
+    }
+  }
+
+  bool same_bits(const std::byte* a, const std::byte* b, std::size_t columns) const {
+    std::uint64_t differences = 0;
+    for_each_word(columns, [&]<class Word>(std::ptrdiff_t at, Word) {
+      differences |= load<Word>(a + at) ^ load<Word>(b + at);
+    });
+    return differences == 0;
+  }
+
+  // A sum, so that the multiplications of all words overlap.
   std::uint64_t hash(const std::byte* row, std::size_t columns) const {
     // 2^64 over the golden ratio.
     constexpr std::uint64_t kMultiplier = 0x9E37'79B9'7F4A'7C15;
+    const auto fold = [](std::uint64_t a, std::uint64_t b) {
+      std::uint64_t high = 0;
+      const std::uint64_t low = hwy::Mul128(a, b, &high);
+      return low ^ high;
+    };
     std::uint64_t sum = 0;
     std::uint64_t salt = 0;
-    const auto add = [&](std::uint64_t word) {
+    for_each_word(columns, [&]<class Word>(std::ptrdiff_t at, Word) {
       salt += kMultiplier;
-      word = ((word ^ word >> 32) + salt) * kMultiplier;
-      word = (word ^ word >> 32) * kMultiplier;
-      sum += word ^ word >> 32;
-    };
-    std::size_t column = 0;
-    // Integers are equal only if their bits are.
-    if (kPlain && format_.kind != Kind::kFloat && format_.kind != Kind::kBool) {
-      for (; column + kPerWord <= columns; column += kPerWord)
-        add(load<std::uint64_t>(row + offset(column)));
-    }
-    for (; column < columns; ++column) add(key(row + offset(column)));
+      sum += fold(fold(load<Word>(row + at) ^ salt, kMultiplier), kMultiplier);
+    });
     return sum;
   }
 
@@ -131,8 +151,12 @@ void Matrix::pack(std::span<const Field> fields, RowList rows, std::size_t begin
       const std::ptrdiff_t offset = reader.offset(field.column);
       Block<Bits> keys;
       if (rows.listed == nullptr) {
-        for (std::size_t i = 0; i < size; ++i)
-          keys[i] = reader.bits(reader.row(begin + i) + offset);
+        const Layout column{reader.row(begin) + offset,
+                            format(),
+                            slices_.first.byte_swapped,
+                            size,
+                            {size, slices_.rows.stride}};
+        gather(column, 0, size, reinterpret_cast<std::byte*>(keys.data()));
       } else {
         for (std::size_t i = 0; i < size; ++i)
           keys[i] = reader.bits(reader.row(rows[begin + i]) + offset);
@@ -200,9 +224,9 @@ void Matrix::differ(std::size_t first, std::span<const std::size_t> partners,
   visit_reader(slices_, [=, width = columns()](const auto reader, auto) {
     for (std::size_t i = 0; i < partners.size(); ++i) {
       __builtin_prefetch(reader.row(partners[std::min(i + kPrefetchRows, partners.size() - 1)]));
-      differs[i] =
-          partners[i] != first + i &&
-          reader.mismatch(reader.row(first + i), reader.row(partners[i]), 0, width) < width;
+      const std::byte* a = reader.row(first + i);
+      const std::byte* b = reader.row(partners[i]);
+      differs[i] = !reader.same_bits(a, b, width) && reader.mismatch(a, b, 0, width) < width;
     }
   });
 }

@@ -57,7 +57,11 @@ class Matrix {
   Buffer<std::byte> unpack(std::span<const Field> fields, const Buffer<Word>& words,
                            std::size_t threads) const;
 
-  // Equal rows have equal hashes.
+  void prefetch(std::size_t row, std::size_t column) const {
+    __builtin_prefetch(step(address_of(slices_.first, column), slices_.rows, row));
+  }
+
+  // Of the bits: equal rows may differ in the sign of a zero, a NaN or a true bool.
   void hash(RowList rows, std::size_t begin, std::size_t end, std::uint64_t* hashes) const;
 
   // The first column within [begin, end) in which two rows differ, or `end`.

@@ -35,17 +35,20 @@ Result one_class(std::size_t rows, UniqueOptions options) {
 Result wide_classes(const Packing& packing, UniqueOptions wanted, std::size_t threads,
                     RowProbe probe) {
   const Matrix& matrix = packing.matrix();
+  const bool bits_decide =
+      matrix.format().kind != Kind::kFloat && matrix.format().kind != Kind::kBool;
+  const bool needs_sort = wanted.sorted || !bits_decide;
   std::optional<Result> classes;
-  if (probe.hash_first ? *probe.hash_first : !wanted.sorted || mostly_repeats(matrix)) {
+  if (probe.hash_first ? *probe.hash_first : !needs_sort || mostly_repeats(matrix)) {
     classes = classes_by_hash(matrix, wanted.counts, probe.hash_bits, threads);
   }
   if (!classes) return classes_by_sort(packing, {matrix.rows()}, wanted, threads);
 
   if (!wanted.inverse) classes->inverse = {};
-  if (wanted.sorted) {
+  if (needs_sort) {
     const RowList firsts{classes->index.size(), classes->index.data()};
-    renumber(*classes, classes_by_sort(packing, firsts, {.inverse = true}, threads).inverse,
-             threads);
+    const Result ranked = classes_by_sort(packing, firsts, {.inverse = true}, threads);
+    renumber(*classes, ranked.inverse, ranked.index.size(), threads);
   }
   return *std::move(classes);
 }

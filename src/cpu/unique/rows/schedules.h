@@ -15,6 +15,7 @@ Result classes_by_sort(const Packing& packing, RowList rows, UniqueOptions wante
                        std::size_t threads);
 
 // In no particular order, with the index and the inverse; nothing if unequal rows share a hash.
+// Equal rows with different bits stay apart.
 // Tests bring that about with fewer `hash_bits`.
 std::optional<Result> classes_by_hash(const Matrix& matrix, bool counts, int hash_bits,
                                       std::size_t threads);

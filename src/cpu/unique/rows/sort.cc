@@ -15,6 +15,9 @@ namespace {
 // Up to this many rows, comparing them is cheaper than making their words.
 constexpr std::size_t kMaxComparedRows = 4;
 
+// About as many cache misses as a core keeps in flight.
+constexpr std::size_t kPrefetchSlots = 32;
+
 // A "slot" is a place in the sorted order.
 struct Group {
   std::size_t begin;
@@ -124,10 +127,19 @@ Buffer<std::uint8_t> sort_groups(const Packing& packing, RowList rows, std::size
     GroupSorter sorter(packing, rows, order.data(), starts.data());
     const RowList end_of{ends.size(), ends.data()};
     // A group belongs to the chunk that has its last slot.
-    auto group = static_cast<std::size_t>(
-        std::ranges::upper_bound(ends, static_cast<std::int64_t>(chunks.begin(chunk))) -
-        ends.begin());
-    for (; group < ends.size() && end_of[group] <= chunks.end(chunk); ++group) {
+    const auto groups_within = [&](std::size_t slots) {
+      return static_cast<std::size_t>(
+          std::ranges::upper_bound(ends, static_cast<std::int64_t>(slots)) - ends.begin());
+    };
+    const std::size_t end_group = groups_within(chunks.end(chunk));
+    const std::size_t own_end = end_group == 0 ? 0 : end_of[end_group - 1];
+    for (std::size_t group = groups_within(chunks.begin(chunk)), fetched = 0; group < end_group;
+         ++group) {
+      // Small groups would each wait for their own rows. Later slots may be another thread's.
+      const std::size_t horizon = std::min(end_of[group] + kPrefetchSlots, own_end);
+      for (fetched = std::max(fetched, end_of[group]); fetched < horizon; ++fetched) {
+        packing.matrix().prefetch(rows[static_cast<std::size_t>(order[fetched])], column);
+      }
       sorter.sort({group == 0 ? 0 : end_of[group - 1], end_of[group], column});
     }
   });
