@@ -80,12 +80,8 @@ def default_dtype(value: Any) -> torch.dtype:
     if isinstance(value, torch.Tensor):
         is_bool, is_float = value.dtype == torch.bool, value.is_floating_point()
     else:
-        number = (
-            value.item()
-            if isinstance(value, np.generic | np.ndarray) and value.ndim == 0
-            else value
-        )
-        is_bool, is_float = isinstance(number, bool), not isinstance(number, int | torch.SymInt)
+        number = value.item() if getattr(value, "ndim", None) == 0 else value
+        is_bool, is_float = isinstance(number, bool), not isinstance(number, int)
     return torch.bool if is_bool else torch.get_default_dtype() if is_float else torch.int64
 
 

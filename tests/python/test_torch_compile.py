@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+import torch
+
+import tallymark as tm
+import tallymark.torch
+
+IDS = torch.tensor([[3, 1, 3, 0], [3, 1, 3, 0], [2, 2, 7, 1]])
+FLOATS = (IDS.T - 2.5).to(torch.bfloat16)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "options"),
+    [
+        ("unique", (IDS,), {}),
+        ("unique", (FLOATS, True, True, True, 1), {"sorted": False}),
+        ("unique_consecutive", (IDS, True, True), {}),
+        ("unique_consecutive", (IDS, False, True, 0), {}),
+        ("unique_padded", (FLOATS, 9, -1.5), {}),
+        ("bincount", (IDS[2],), {}),
+        ("bincount", (IDS.T, FLOATS), {"length": 4, "out_of_range": "drop", "axis": 0}),
+        ("max", (FLOATS,), {}),
+        ("min", (IDS.expand(2, 3, 4).mT, [0]), {"keepdims": True}),
+        ("minmax", (IDS, []), {}),
+        ("argmax", (FLOATS, -1), {}),
+        ("argmin", (IDS,), {"keepdims": True}),
+        ("sign", (FLOATS,), {}),
+        ("fill", (IDS.clone()[:, 1], 2**62 + 1), {}),
+        ("fill_from", (FLOATS.clone(), torch.tensor(0.5)), {}),
+    ],
+)
+def test_opcheck(name, arguments, options):
+    results = torch.library.opcheck(getattr(torch.ops.tallymark, name), arguments, options)
+    assert set(results.values()) == {"SUCCESS"}
+
+
+def everything(ids, floats):
+    values, inverse = tm.unique(ids, return_inverse=True)
+    filled = floats.clone()
+    tm.fill(filled[1:], -0.5)
+    tm.fill(filled[0], tm.max(floats))
+    return [
+        (values * 2)[inverse],
+        tm.unique(floats, True, axis=1, sorted=False),
+        tm.unique_values(floats),
+        tm.unique_counts(ids).counts,
+        tm.unique_inverse(ids).inverse_indices,
+        tm.unique_all(floats).indices,
+        tm.unique_consecutive(ids, return_counts=True),
+        tm.unique_padded(ids, 3).count,
+        tm.bincount(inverse.ravel(), floats.ravel()).sum(),
+        tm.bincount(ids[0], length=9, out=torch.empty(9, dtype=torch.int32)),
+        tm.min(ids, 0),
+        tm.minmax(floats, (0, 1), keepdims=True),
+        tm.argmax(floats, axis=1) + tm.argmin(ids),
+        tm.sign(floats, out=torch.empty_like(floats)),
+        tm.full((2, ids.shape[0]), 7, like=ids),
+        filled,
+    ]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_every_function_compiles_whole(dynamic):
+    torch.compiler.reset()
+    compiled = torch.compile(everything, fullgraph=True, dynamic=dynamic, backend="aot_eager")
+    for ids in (IDS, IDS % 2, IDS[1:] * 0):
+        torch.testing.assert_close(
+            compiled(ids, ids.T - 1.5), everything(ids, ids.T - 1.5), rtol=0, atol=0
+        )
+
+
+def test_inductor_takes_sizes_that_depend_on_the_data():
+    def weighted(ids):
+        values, counts = tm.unique_counts(ids)
+        return values * counts
+
+    compiled = torch.compile(weighted, fullgraph=True)
+    assert compiled(IDS).tolist() == [0, 3, 4, 12, 7]
+    assert compiled(IDS * 0 + 2).tolist() == [24]
+
+
+def test_other_arguments_leave_the_graph():
+    compiled = torch.compile(lambda x: tm.unique(x), backend="eager")
+    assert compiled([2, 1, 2]).tolist() == compiled(np.array([2, 1])).tolist() == [1, 2]
+    with pytest.raises(ValueError, match="detach"):
+        compiled(torch.ones(2, requires_grad=True))
