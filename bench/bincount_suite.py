@@ -9,8 +9,8 @@ import torch
 from cpp_timers import CppTimers, data_of, dtype_of, view_of
 from distributions import Array, in_runs, zipf_ranks
 from numpy.random import Generator
-from report import Family
-from suite import SIZES, Call, Case, Label, Suite
+from report import SMALL, Family
+from suite import SIZES, Call, Case, Label, Suite, torch_peers
 
 import tallymark
 
@@ -104,22 +104,22 @@ def scatter_add(x: torch.Tensor, weights: torch.Tensor | None, bins: int) -> tor
 
 
 def peers_for(x: Array, weights: Array | None, bins: int) -> dict[str, Call]:
-    tensors = torch.from_numpy(x), None if weights is None else torch.from_numpy(weights)
-    if x.ndim == 2:
-        return {
-            "numpy": partial(numpy_by_rows, x, weights, bins),
-            "scatter_add": partial(scatter_add, *tensors, bins),
-        }
+    addends = None if weights is None else torch.from_numpy(weights)
+
+    def with_torch(tensor: torch.Tensor) -> dict[str, Call]:
+        peers: dict[str, Call] = {"scatter_add": partial(scatter_add, tensor, addends, bins)}
+        if x.ndim == 1 and x.dtype != bool:
+            peers["torch"] = partial(torch.bincount, tensor, addends, bins)
+        return peers
+
+    # NumPy refuses uint64.
+    values = x.view(np.int64) if x.dtype == np.uint64 else x
     return {
-        "numpy": partial(np.bincount, x, weights, bins),
-        "torch": partial(torch.bincount, *tensors, bins),
-        "scatter_add": partial(scatter_add, *tensors, bins),
-    }
+        "numpy": partial(numpy_by_rows if x.ndim == 2 else np.bincount, values, weights, bins)
+    } | torch_peers(x, with_torch)
 
 
-def case(label: Label, cpp: CppTimers) -> Case:
-    row, form, size = label
-    x, bins = make_values(row, size), (ROWS | PATTERNS)[row][1]
+def case_for(x: Array, bins: int, form: str, cpp: CppTimers) -> Case:
     weights, exact = make_weights(form, x.shape), (FORMS | PATTERN_FORMS)[form][1]
     if x.ndim == 2:
         ours = partial(tallymark.bincount, x, weights, length=bins, axis=1, exact=exact)
@@ -146,6 +146,11 @@ def case(label: Label, cpp: CppTimers) -> Case:
     )
 
 
+def case(label: Label, cpp: CppTimers) -> Case:
+    row, form, size = label
+    return case_for(make_values(row, size), (ROWS | PATTERNS)[row][1], form, cpp)
+
+
 SUITE = Suite(
     "bincount",
     labels,
@@ -155,7 +160,7 @@ SUITE = Suite(
         Family("from 1 million: exact=False", ["inexact32", "inexact64"]),
         Family("from 1 million: exact sums", ["float32", "float64"]),
         Family("from 1 million, on one thread", FORMS, one_thread=True),
-        Family("below 1 million: counts", ["counts"], large=False),
-        Family("below 1 million: exact sums", ["float32", "float64"], large=False),
+        Family("below 1 million: counts", ["counts"], SMALL),
+        Family("below 1 million: exact sums", ["float32", "float64"], SMALL),
     ],
 )

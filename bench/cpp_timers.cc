@@ -85,6 +85,30 @@ extern "C" TALLYMARK_EXPORT double time_unique(const void* data, int dtype, int 
                      [&] { return tallymark::unique(x, {index, inverse, counts}).values.size(); });
 }
 
+extern "C" TALLYMARK_EXPORT double time_unique_rows(const void* data, int dtype, int rank,
+                                                    const std::int64_t* shape,
+                                                    const std::int64_t* strides, bool index,
+                                                    bool inverse, bool counts, int calls) {
+  const tallymark::ArrayView x = view_from(data, dtype, rank, shape, strides);
+  return seconds_for(calls, [&] {
+    return tallymark::unique_along(x, 0, {index, inverse, counts}).values.shape[0];
+  });
+}
+
+// `form` is unsorted, consecutive or padded.
+extern "C" TALLYMARK_EXPORT double time_unique_form(const void* data, int dtype, int rank,
+                                                    const std::int64_t* shape,
+                                                    const std::int64_t* strides, int form,
+                                                    int calls) {
+  const tallymark::ArrayView x = view_from(data, dtype, rank, shape, strides);
+  const std::uint64_t zero = 0;
+  return seconds_for(calls, [&] {
+    if (form == 0) return tallymark::unique(x, {.inverse = true, .sorted = false}).values.size();
+    if (form == 1) return tallymark::unique_consecutive(x, {.inverse = true}).values.size();
+    return tallymark::unique_padded(x, {&zero, x.dtype}).values.size();
+  });
+}
+
 // Sort and std::unique, for a contiguous array of a 32- or 64-bit type.
 extern "C" TALLYMARK_EXPORT double time_sort_unique(const void* data, int dtype, std::int64_t size,
                                                     bool vectorised, int calls) {
@@ -131,19 +155,22 @@ extern "C" TALLYMARK_EXPORT double time_counting_loop(const void* x, int width, 
   return time_loop<std::int64_t>(x, weights, weight_dtype, size, bins, calls);
 }
 
-// `form` is max, minmax, argmax, sign or fill.
+// `form` is max, minmax, argmax, min, argmin, sign, fill or full.
 extern "C" TALLYMARK_EXPORT double time_streamed(void* data, int dtype, int rank,
                                                  const std::int64_t* shape,
                                                  const std::int64_t* strides, int form, int axis,
                                                  int calls) {
   const tallymark::ArrayView x = view_from(data, dtype, rank, shape, strides);
   const tallymark::ReduceOptions options{.axes = {{axis}}};
-  const std::uint64_t value = 3;
+  const std::uint64_t value = 1;
   return seconds_for(calls, [&]() -> std::size_t {
     if (form == 0) return tallymark::max(x, options).data.size();
     if (form == 1) return tallymark::minmax(x, options).first.data.size();
     if (form == 2) return tallymark::argmax(x, options).data.size();
-    if (form == 3) return tallymark::sign(x).data.size();
+    if (form == 3) return tallymark::min(x, options).data.size();
+    if (form == 4) return tallymark::argmin(x, options).data.size();
+    if (form == 5) return tallymark::sign(x).data.size();
+    if (form == 7) return tallymark::full(x.shape, {&value, x.dtype}).data.size();
     tallymark::fill({data, x.dtype, x.shape, x.strides}, {&value, x.dtype});
     return 0;
   });

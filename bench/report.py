@@ -8,6 +8,7 @@ from statistics import geometric_mean
 from matplotlib.figure import Figure
 
 LARGE = 1_000_000
+SMALL = range(LARGE)
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Measurement:
         return min(self.peers.values()) / (self.one_thread if one_thread else self.ours)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
@@ -71,7 +72,7 @@ def details(results: Sequence[Measurement]) -> str:
         peer = f"{m.fastest_peer} {_time(m.peers[m.fastest_peer])}"
         return [peer, f"{m.ratio():.1f}x", f"{m.ratio(one_thread=True):.1f}x"]
 
-    return _table(
+    return table(
         [
             *("row", "ours", "1 thread", "fastest peer", "ratio", "1 thread", "peak MB"),
             *(["over limit"] if streamed else []),
@@ -96,11 +97,11 @@ class Family:
 
     title: str
     forms: Collection[str]
-    large: bool = True
+    sizes: range = range(LARGE, 2**63)
     one_thread: bool = False
 
     def includes(self, m: Measurement) -> bool:
-        return m.form in self.forms and (m.size >= LARGE) == self.large
+        return m.form in self.forms and m.size in self.sizes
 
 
 def summary(results: Sequence[Measurement], families: Iterable[Family]) -> str:
@@ -110,7 +111,7 @@ def summary(results: Sequence[Measurement], families: Iterable[Family]) -> str:
         if ratios := sorted((m.ratio(family.one_thread), m.name) for m in members):
             mean = geometric_mean(ratio for ratio, _ in ratios)
             rows.append([family.title, f"{mean:.1f}x", f"{ratios[0][0]:.1f}x ({ratios[0][1]})"])
-    return _table(["elements and form", "geometric mean", "worst row"], rows) + _over_limit(results)
+    return table(["elements and form", "geometric mean", "worst row"], rows) + _over_limit(results)
 
 
 def _over_limit(results: Sequence[Measurement]) -> str:
@@ -120,7 +121,7 @@ def _over_limit(results: Sequence[Measurement]) -> str:
         mean = geometric_mean(ratio for ratio, _ in ratios)
         rows.append([form, f"{mean:.2f}x", f"{ratios[-1][0]:.2f}x ({ratios[-1][1]})"])
     header = ["time over the streaming limit", "geometric mean", "worst row"]
-    return f"\n\n{_table(header, rows)}" if rows else ""
+    return f"\n\n{table(header, rows)}" if rows else ""
 
 
 def draw_chart(results: Sequence[Measurement], path: Path) -> None:

@@ -9,8 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import bincount_suite
+import forms_suite
 import report
+import rows_suite
 import stream_suite
+import sweep_suite
 import unique_suite
 from cpp_timers import CppTimers
 from report import Measurement
@@ -19,7 +22,13 @@ from timing import Timer, median_seconds, peak_bytes, python_timer
 
 import tallymark
 
-SUITES = [unique_suite.SUITE, bincount_suite.SUITE, stream_suite.SUITE]
+SUITES = [
+    unique_suite.SUITE,
+    rows_suite.SUITE,
+    forms_suite.SUITE,
+    bincount_suite.SUITE,
+    stream_suite.SUITE,
+]
 OUTCLASSED = 3  # Times slower than the fastest peer.
 
 
@@ -27,7 +36,7 @@ def contenders(peers: dict[str, Call], earlier: Measurement | None) -> dict[str,
     """The peers, fastest first. Those far behind on a large input are left out of larger ones."""
     names = list(peers)
     if earlier is not None:
-        names = sorted(earlier.peers, key=earlier.peers.__getitem__)
+        names = sorted(earlier.peers.keys() & peers.keys(), key=earlier.peers.__getitem__)
         if earlier.size >= report.LARGE:
             limit = OUTCLASSED * earlier.peers[names[0]]
             names = [name for name in names if earlier.peers[name] <= limit]
@@ -84,7 +93,8 @@ def publish(suite: Suite, results: list[Measurement], folder: Path) -> None:
     text = f"{suite.name}, {tallymark.info()}\n\n{report.details(results)}\n"
     if results[0].peers:
         text += f"\n{report.summary(results, suite.families)}\n"
-        report.draw_chart(results, stem.with_suffix(".png"))
+        if suite.name != "sweep":
+            report.draw_chart(results, stem.with_suffix(".png"))
     stem.with_suffix(".md").write_text(text)
     stem.with_suffix(".json").write_text(json.dumps([dataclasses.asdict(m) for m in results]))
     print(f"{text}\nThe results are in {stem}.*\n")
@@ -95,6 +105,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--filter", default="", help="a regex for operator/row/form/size")
     parser.add_argument("--sizes", nargs="+", type=lambda text: int(float(text)))
     parser.add_argument("--patterns", action="store_true", help="time the awkward patterns instead")
+    parser.add_argument("--sweep", type=int, metavar="SEED", help="time random draws instead")
     parser.add_argument("--no-peers", action="store_true", help="time tallymark alone")
     parser.add_argument("--cpp-timers", type=Path, required=True, help="the built libcpp_timers.so")
     parser.add_argument("--output", type=Path, required=True, help="a folder for the results")
@@ -105,7 +116,7 @@ def main() -> None:
     arguments = parse_arguments()
     cpp = CppTimers(arguments.cpp_timers)
     matched = False
-    for suite in SUITES:
+    for suite in SUITES if arguments.sweep is None else [sweep_suite.suite(arguments.sweep)]:
         labels = [
             label
             for label in suite.labels(arguments.sizes, arguments.patterns)

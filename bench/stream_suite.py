@@ -7,16 +7,14 @@ import ctypes
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any
 
 import ml_dtypes
 import numpy as np
 import torch
 from cpp_timers import CppTimers, view_of
 from distributions import Array
-from report import Family
-from suite import Call, Case, Label, Suite
-from unique_peers import as_tensor
+from report import SMALL, Family
+from suite import Call, Case, Label, Suite, torch_peers
 
 import tallymark
 
@@ -32,7 +30,8 @@ SHAPES = [
 ]
 REDUCTIONS = ["max", "minmax", "argmax"]
 ELEMENTWISE = ["sign", "fill"]
-FORMS = REDUCTIONS + ELEMENTWISE  # In the order of cpp_timers.cc.
+# In the order of cpp_timers.cc.
+FORMS = [*REDUCTIONS, "min", "argmin", *ELEMENTWISE, "full"]
 
 # The patterns are 32 MiB in rows of these widths, around every multiple of a vector.
 WIDTHS = [1, 2, 3, 4, 5, 8, 9, 16, 17, 31, 33, 64, 65, 129, 200, 257, 300]
@@ -60,37 +59,50 @@ def make_input(dtype: str, shape: tuple[int, ...]) -> Array:
     return floats.astype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
 
 
-def peers_for(x: Array, form: str, axis: int) -> dict[str, Call]:
-    tensor = as_tensor(x)
-    by_form: dict[str, tuple[Call, Call]] = {
-        "max": (partial(torch.amax, tensor, axis), partial(np.max, x, axis)),
-        "minmax": (lambda: torch.aminmax(tensor, dim=axis), lambda: (x.min(axis), x.max(axis))),
-        "argmax": (partial(torch.argmax, tensor, axis), partial(np.argmax, x, axis)),
-        "sign": (partial(torch.sign, tensor), partial(np.sign, x)),
-        "fill": (partial(tensor.fill_, 3), partial(x.fill, 3)),
+def numpy_peer(x: Array, form: str, axis: int) -> Call:
+    others: dict[str, Call] = {
+        "minmax": lambda: (x.min(axis), x.max(axis)),
+        "sign": partial(np.sign, x),
+        "fill": partial(x.fill, 1),
+        "full": partial(np.full, x.shape, 1, x.dtype),
     }
-    return dict(zip(["torch", "numpy"], by_form[form], strict=True))
+    return others.get(form) or partial(getattr(np, form), x, axis)
+
+
+def torch_peer(x: torch.Tensor, form: str, axis: int) -> Call:
+    others: dict[str, Call] = {
+        "minmax": partial(torch.aminmax, x, dim=axis),
+        "sign": partial(torch.sign, x),
+        "fill": partial(x.fill_, 1),
+        "full": partial(x.new_full, x.shape, 1),
+    }
+    reduce = f"a{form}" if form in ("max", "min") else form
+    return others.get(form) or partial(
+        getattr(torch, reduce), x.byte() if x.dtype == torch.bool else x, axis
+    )
 
 
 def case(label: Label, cpp: CppTimers) -> Case:
     row, form, _ = label
-    dtype, sizes, axis_text = row.split("/")
-    axis = int(axis_text)
+    dtype, sizes, axis = row.split("/")
     x = make_input(dtype, tuple(map(int, sizes.removesuffix("T").split("x"))))
     x = x.T if sizes.endswith("T") else x.copy() if form == "fill" else x
-    arguments = {"sign": (x,), "fill": (x, 3)}.get(form, (x, axis))
+    return case_for(x, form, int(axis), cpp)
+
+
+def case_for(x: Array, form: str, axis: int, cpp: CppTimers) -> Case:
+    arguments = {"sign": (x,), "fill": (x, 1), "full": (x.shape, 1, x.dtype)}.get(form, (x, axis))
     ours = partial(getattr(tallymark, form), *arguments)
-    peers = peers_for(x, form, axis)
+    peers = torch_peers(x, lambda tensor: {"torch": torch_peer(tensor, form, axis)})
+    peers["numpy"] = numpy_peer(x, form, axis)
 
     def check() -> None:
-        found: Any = ours()
-        if form == "fill":
-            found, expected = x, torch.full(x.shape, 3)
-        else:
-            expected = peers["torch"]()
-        pairs = zip(found, expected, strict=True) if form == "minmax" else [(found, expected)]
-        if not all(np.array_equal(a.astype(float), b.double().numpy()) for a, b in pairs):
-            raise AssertionError(f"{row}/{form} differs from torch")
+        # NumPy is slow for 16-bit floats.
+        comparable = x.astype(np.float32) if x.dtype.name.endswith("float16") else x
+        expected = 1 if form == "fill" else numpy_peer(comparable, form, axis)()
+        found = ours()
+        if not np.all(np.asarray(x if form == "fill" else found) == np.asarray(expected)):
+            raise AssertionError(f"{form} differs from NumPy")
 
     results = x.size // x.shape[axis]
     written = {
@@ -106,7 +118,14 @@ def case(label: Label, cpp: CppTimers) -> Case:
         form == "fill",
     )
     timer = cpp.timer("time_streamed", *view_of(x), FORMS.index(form), axis)
-    return Case(ours, check, peers, timer, {}, limit if x.nbytes >= 32e6 else None)
+    return Case(
+        ours,
+        check,
+        peers,
+        timer,
+        {},
+        limit if x.nbytes >= 32e6 and form in REDUCTIONS + ELEMENTWISE else None,
+    )
 
 
 SUITE = Suite(
@@ -117,6 +136,6 @@ SUITE = Suite(
         Family("from 1 million: max, minmax", ["max", "minmax"]),
         Family("from 1 million: argmax", ["argmax"]),
         Family("from 1 million: sign, fill", ELEMENTWISE),
-        Family("below 1 million", FORMS, large=False),
+        Family("below 1 million", FORMS, SMALL),
     ],
 )

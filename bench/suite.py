@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+import torch
 from cpp_timers import CppTimers
+from distributions import Array
 from report import Family
 from timing import Timer
 
@@ -17,7 +21,7 @@ Label = tuple[str, str, int]
 
 @dataclass
 class Case:
-    ours: Call
+    ours: partial[Any]
     check: Call  # Raises unless our answer agrees with a peer's.
     peers: dict[str, Call]
     cpp: Timer
@@ -32,3 +36,16 @@ class Suite:
     labels: Callable[[Sequence[int] | None, bool], Iterable[Label]]
     case: Callable[[Label, CppTimers], Case]
     families: list[Family]
+
+
+def as_tensor(x: Array, exact: bool = False) -> torch.Tensor:
+    """torch lacks most operators for wide unsigned types, and our inputs fit the signed ones."""
+    if x.dtype.name == "bfloat16":
+        return torch.from_numpy(x.view(np.int16)).view(torch.bfloat16)
+    signed = x.dtype in ("u2", "u4", "u8") and not exact
+    return torch.from_numpy(x.view(f"i{x.itemsize}") if signed else x)
+
+
+def torch_peers(x: Array, peers: Callable[[torch.Tensor], dict[str, Call]]) -> dict[str, Call]:
+    """None for a reversed array, which torch cannot view."""
+    return peers(as_tensor(x)) if min(x.strides) >= 0 else {}

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from distributions import Array
-from suite import Call
+from suite import Call, torch_peers
 
 # The arguments return_index, return_inverse and return_counts.
 FORMS = {
@@ -86,22 +86,12 @@ def with_index_and_counts(with_inverse: Call) -> tuple[Array, ...]:
     return values, index, inverse, np.bincount(inverse)
 
 
-def as_tensor(x: Array) -> torch.Tensor:
-    if x.dtype.name == "bfloat16":
-        return torch.from_numpy(x.view(np.int16)).view(torch.bfloat16)
-    # torch cannot sort large arrays of these types, and our rows fit the signed ones.
-    return torch.from_numpy(x.view(f"i{x.itemsize}") if x.dtype in ("u2", "u4", "u8") else x)
-
-
 def peers_for(x: Array, form: str) -> dict[str, Call]:
     """The peers that support the type of `x`."""
     index, inverse, counts = FORMS[form]
-    tensor = as_tensor(x)
-    peers: dict[str, Call] = {
-        "torch": partial(
-            torch.unique, tensor, return_inverse=inverse, return_counts=form == "counts"
-        )
-    }
+    peers = torch_peers(
+        x, lambda tensor: {"torch": partial(torch.unique, tensor, True, inverse, form == "counts")}
+    )
     if not inverse:
         peers["sort+mask"] = partial(sort_and_mask, x, counts)
     if x.dtype.kind in "iub" or x.itemsize > 2:

@@ -9,7 +9,7 @@ import numpy as np
 import unique_rows
 from cpp_timers import CppTimers, data_of, dtype_of, view_of
 from distributions import Array
-from report import Family
+from report import SMALL, Family
 from suite import SIZES, Case, Label, Suite
 from unique_peers import FORMS, peers_for
 
@@ -41,9 +41,7 @@ def check(x: Array, form: str) -> None:
         np.testing.assert_array_equal(ours.astype(theirs.dtype), theirs)
 
 
-def case(label: Label, cpp: CppTimers) -> Case:
-    row, form, size = label
-    x = make_input(row, size)
+def case_for(x: Array, form: str, cpp: CppTimers) -> Case:
     sorts = {}
     if form == "values" and x.itemsize >= 4 and x.flags.forc and not np.isnan(x).any():
         array = (data_of(x), dtype_of(x), ctypes.c_int64(x.size))
@@ -61,11 +59,11 @@ def case(label: Label, cpp: CppTimers) -> Case:
 SUITE = Suite(
     "unique",
     labels,
-    case,
+    lambda label, cpp: case_for(make_input(label[0], label[2]), label[1], cpp),
     [
         Family("from 1 million: values, counts", WITHOUT_POSITIONS),
         Family("from 1 million: inverse, all", ("inverse", "all")),
         Family("from 1 million, on one thread", FORMS, one_thread=True),
-        Family("below 1 million", FORMS, large=False),
+        Family("below 1 million", FORMS, SMALL),
     ],
 )
