@@ -30,11 +30,17 @@ test: release
 	$(CTEST) --test-dir $(BUILD)/release
 	$(WITH_PACKAGE) -m pytest -q
 
+# Builds the C++ tests in the folder $(1) with the options $(2), and runs them.
+define cpp_tests
+	$(CONFIGURE) -B $(BUILD)/$(1) -DTALLYMARK_TESTS=ON $(2)
+	$(CMAKE) --build $(BUILD)/$(1) --target tallymark_tests
+	$(CTEST) --test-dir $(BUILD)/$(1) --label-exclude install
+endef
+
 sanitize: $(LIBRARIES)/.done
-	$(CONFIGURE) -B $(BUILD)/sanitize -DTALLYMARK_TESTS=ON -DCMAKE_BUILD_TYPE=None \
-		-DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)"
-	$(CMAKE) --build $(BUILD)/sanitize --target tallymark_tests
-	$(CTEST) --test-dir $(BUILD)/sanitize --label-exclude install
+	$(call cpp_tests,sanitize,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)")
+
+include tests/stress/targets.mk
 
 test-install:
 	tests/install.sh $(PYTHON)

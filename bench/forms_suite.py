@@ -47,7 +47,11 @@ def runs_by_mask(x: Array) -> tuple[Array, Array]:
 def pad(with_inverse: Call) -> tuple[Array, ...]:
     values, inverse = with_inverse()
     inverse = np.asarray(inverse).ravel()
-    padded = np.zeros(len(inverse), np.asarray(values).dtype)
+    padded = (
+        np.zeros(len(inverse), values.dtype)
+        if isinstance(values, np.ndarray)
+        else values.new_zeros(len(inverse))
+    )
     padded[: len(values)] = values
     return padded, np.bincount(inverse, minlength=len(inverse)), inverse
 

@@ -107,6 +107,8 @@ def peers_for(x: Array, form: str) -> dict[str, Call]:
             peers["pandas"] = lambda: np.sort(pd.unique(flat(x)))
             peers["polars"] = lambda: pl.Series(flat(x)).unique().sort().to_numpy()
             peers["pyarrow"] = lambda: np.sort(pc.unique(pa.array(flat(x))).to_numpy())
+    if x.dtype == bool:
+        del peers["pyarrow"]  # Its bools are bits, which it will not hand to NumPy.
     if index:
         peers = {name: partial(with_index_and_counts, call) for name, call in peers.items()}
 

@@ -6,15 +6,21 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import rattler
 
 HIGHWAY = "libhwy 1.4.*"
 
 
-async def _install(prefix: Path, specs: Sequence[str], with_dependencies: bool) -> None:
+async def _install(
+    prefix: Path, specs: Sequence[str], with_dependencies: bool, platform: Any = None
+) -> None:
     records = await rattler.solve(
-        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"],
+        specs,
+        platforms=platform and [platform, "noarch"],
+        virtual_packages=rattler.VirtualPackage.detect(),
     )
     if with_dependencies:
         await rattler.install(records, prefix, show_progress=False)
@@ -40,10 +46,13 @@ def main() -> None:
     parser.add_argument("kind", choices=["environment", "libraries"], help="libraries adds Highway")
     parser.add_argument("prefix", type=Path)
     parser.add_argument("specs", nargs="*")
+    parser.add_argument("--platform", help="of an environment for another machine")
     arguments = parser.parse_args()
     prefix = arguments.prefix.resolve()
     if arguments.kind == "environment":
-        asyncio.run(_install(prefix, arguments.specs, with_dependencies=True))
+        asyncio.run(
+            _install(prefix, arguments.specs, with_dependencies=True, platform=arguments.platform)
+        )
     else:
         install_libraries(prefix, [HIGHWAY, *arguments.specs])
 

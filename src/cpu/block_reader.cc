@@ -22,6 +22,9 @@ constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
 constexpr std::size_t kTileBytes = std::size_t{512} << 10;
 constexpr std::size_t kMaxTileBytes = std::size_t{2} << 20;
 
+// A tile of short rows stays in the L1 cache.
+constexpr std::size_t kShortTileBytes = 16384;
+
 std::size_t distance(Axis axis) { return static_cast<std::size_t>(std::abs(axis.stride)); }
 
 }  // namespace
@@ -45,16 +48,20 @@ void BlockReader::plan_tiles() {
     }
     row_length_ *= axis.size;
   }
-  // The lines of a short row are still in the L1 cache for the next.
-  if (tile_axis_.size == 0 || row_length_ <= 8) return;
+  if (tile_axis_.size == 0) return;
 
-  // An odd number of lines keeps the rows in different cache sets.
-  row_bytes_ = ((row_length_ * layout_.format.width / kCacheLine + 1) | 1) * kCacheLine;
+  const std::size_t dense_bytes = row_length_ * layout_.format.width;
   const std::size_t rows_per_line =
       kCacheLine / std::max(distance(tile_axis_), layout_.format.width);
+  // Short rows lie end to end, so that a block spans many. For the others, an odd number of lines
+  // keeps them in different cache sets.
+  const bool is_short = dense_bytes * rows_per_line <= kShortTileBytes / 4;
+  row_bytes_ = is_short ? dense_bytes : ((dense_bytes / kCacheLine + 1) | 1) * kCacheLine;
+  const std::size_t wanted =
+      is_short ? kShortTileBytes / dense_bytes
+               : std::max(rows_per_line, std::min(kTileBytes / row_bytes_, 4 * rows_per_line));
   const std::size_t rows =
-      std::min({std::max(rows_per_line, std::min(kTileBytes / row_bytes_, 4 * rows_per_line)),
-                kMaxTileBytes / row_bytes_, (end_ - position_) / row_length_});
+      std::min({wanted, kMaxTileBytes / row_bytes_, (end_ - position_) / row_length_});
   if (rows < 2) return;
   tile_rows_ = rows;
   length_ = kBlockSize;
@@ -69,8 +76,10 @@ Elements BlockReader::gather_next(std::size_t size) {
   const std::size_t row = position_ / row_length_;
   const std::size_t column = position_ % row_length_;
   if (row >= end_row_) load_tile();
+  const std::size_t adjacent_rows =
+      row_bytes_ == row_length_ * layout_.format.width ? end_row_ - row : 1;
   return {tile_.data() + (row - first_row_) * row_bytes_ + column * layout_.format.width,
-          std::min(size, row_length_ - column), position_};
+          std::min(size, adjacent_rows * row_length_ - column), position_};
 }
 
 void BlockReader::load_tile() {

@@ -146,6 +146,18 @@ TEST_P(Reductions, EveryRowWidthAgainstGuardPages) {
   }
 }
 
+TEST_P(Reductions, LongRowsFindAnExtremeAnywhere) {
+  for (std::size_t trial = 0; trial < 400; ++trial) {
+    const auto dtype = static_cast<DType>(trial % 2 == 0 ? 0 : trial % kDTypes);
+    const std::size_t size = (2048 + random_() % 600) / format_of(dtype).width;
+    Input input{dtype, std::vector<std::uint64_t>(size, random_() % 2)};
+    const std::size_t from_end = random_() % (1 + random_() % size);
+    input.bits[random_() % 2 == 0 ? from_end : size - 1 - from_end] ^= 1;
+    const std::vector<std::byte> bytes = input.packed();
+    ASSERT_TRUE(all_right({bytes.data(), dtype, {static_cast<std::int64_t>(size)}}, input, {}));
+  }
+}
+
 TEST_P(Reductions, SmallArraysOfAnyRankAndLayout) {
   for (std::size_t trial = 0; trial < 800 && !HasFailure(); ++trial) {
     Shape shape(random_() % 5);

@@ -110,6 +110,7 @@ class TileReducer {
       kernels_.along(piece_from(start, kPieceLength), pass_.goal, keys_.arrays(), nullptr);
       out.absorb(1, pass_.goal, keys_.arrays(),
                  [&](std::size_t) { return static_cast<std::int64_t>(start); });
+      if (pass_.goal.keys() == 1 && out.keys[0][0] >= pass_.goal.unbeatable_key()) break;
     }
     if (out.places != nullptr) reduce_whole(static_cast<std::size_t>(out.places[0]), kPieceLength);
   }

@@ -1,5 +1,6 @@
 #include "cpu/elementwise/kernels/elementwise.h"
 
+#include <algorithm>
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
@@ -46,8 +47,13 @@ void sign_of(const std::byte* elements, std::size_t size, ElementFormat format, 
 }
 
 void sign(const std::byte* elements, std::size_t size, ElementFormat format, std::byte* signs) {
-  visit_width(format.width,
-              [&]<class Bits>(Bits) HWY_ATTR { sign_of<Bits>(elements, size, format, signs); });
+  visit_width(format.width, [&]<class Bits>(Bits) HWY_ATTR {
+    // A store that straddles two cache lines costs as much as two.
+    const std::size_t lead =
+        std::min(size, -reinterpret_cast<std::uintptr_t>(signs) % kCacheLine / sizeof(Bits));
+    sign_of<Bits>(elements, lead, format, signs);
+    sign_of<Bits>(elements + lead * sizeof(Bits), size - lead, format, signs + lead * sizeof(Bits));
+  });
 }
 
 void fill(std::byte* data, std::size_t bytes, std::uint64_t pattern, bool bypass_caches) {

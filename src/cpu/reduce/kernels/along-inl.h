@@ -65,8 +65,12 @@ class Along {
         load_by_blocks(first, rows);
       } else if (matrix_.width < kN) {
         load_short(first, vectors);
-      } else {
+      } else if (matrix_.width < kMinStreamedVectors * kN) {
         load_long(first, vectors);
+      } else if (goal_.format.kind == Kind::kFloat) {
+        load_streamed<true>(first, vectors);
+      } else {
+        load_streamed<false>(first, vectors);
       }
       for (std::size_t k = 0; k < kKeys; ++k) halve(lanes_[k].data(), vectors);
       if (finds_places(goal_.reduction)) {
@@ -90,6 +94,11 @@ class Along {
   static constexpr std::size_t kGroupVectors = 64;
   // Up to this many vectors, searching a whole row costs less than one mispredicted exit.
   static constexpr std::size_t kMaxSearchedWhole = 16;
+
+  // From here on, a row repays aligning its loads and merging several running extremes.
+  static constexpr std::size_t kMinStreamedVectors = 32;
+  // Enough to hide the latency of a maximum.
+  static constexpr std::size_t kAccumulators = 4;
 
   // Rows of a few 16-byte blocks go side by side, a block of each to a vector. For rows of 17
   // that is twice as fast as a vector or two for each.
@@ -228,6 +237,49 @@ class Along {
       for (std::size_t k = 0; k < kKeys; ++k) hn::Store(best[k], D(), &lanes_[k][i * kN]);
     }
     ahead_ = ahead;
+  }
+
+  // The ends of a row overlap its aligned middle.
+  template <bool kFloat>
+  HWY_NOINLINE void load_streamed(std::size_t first, std::size_t rows) {
+    const D d;
+    const auto order = orders();
+    const std::size_t width = matrix_.width;
+    const std::ptrdiff_t lookahead = width * sizeof(Key) > 2 * kReadAheadBytes || dense_
+                                         ? std::ptrdiff_t{kReadAheadBytes / sizeof(Key)}
+                                         : row_lookahead();
+    const bool is_bool = sizeof(Key) == 1 && goal_.format.kind == Kind::kBool;
+    for (std::size_t i = 0; i < rows; ++i) {
+      const Key* row = matrix_.row(first + i);
+      std::array<std::array<V, kAccumulators>, kKeys> best;
+      const auto meet = [&](std::size_t turn, V v) TALLYMARK_SIMD_LAMBDA {
+        for (std::size_t k = 0; k < kKeys; ++k)
+          best[k][turn] =
+              hn::Max(best[k][turn], kFloat ? order[k].key(v) : order[k].integer_key(v));
+      };
+      for (auto& each : best) each.fill(hn::Zero(d));
+      meet(0, hn::LoadU(d, row));
+      std::size_t column = -reinterpret_cast<std::uintptr_t>(row) % sizeof(V) / sizeof(Key);
+      for (; column + kAccumulators * kN <= width; column += kAccumulators * kN) {
+        for (std::size_t turn = 0; turn < kAccumulators; ++turn) {
+          if (turn * sizeof(V) % kCacheLine == 0) prefetch(row + column + turn * kN + lookahead);
+          meet(turn, hn::Load(d, row + column + turn * kN));
+        }
+        if (is_bool && settles_bool(best[0][0], 0) && settles_bool(best[kKeys - 1][0], kKeys - 1))
+          break;
+      }
+      for (std::size_t turn = 0; turn < kAccumulators; ++turn)
+        meet(turn, hn::LoadU(d, row + width - (turn + 1) * kN));
+      for (std::size_t k = 0; k < kKeys; ++k) {
+        hn::Store(hn::Max(hn::Max(best[k][0], best[k][1]), hn::Max(best[k][2], best[k][3])), d,
+                  &lanes_[k][i * kN]);
+      }
+    }
+  }
+
+  // One true element decides a max, and one false a min.
+  HWY_INLINE bool settles_bool(V keys, std::size_t k) const {
+    return !hn::AllFalse(D(), hn::Gt(keys, splat<Key>(goal_.seeks_max(k) ? 0 : 0xFE)));
   }
 
   HWY_NOINLINE void halve(Key* lanes, std::size_t vectors) {

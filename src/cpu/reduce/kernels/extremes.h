@@ -22,6 +22,10 @@ struct Goal {
   bool seeks_max(std::size_t key) const {
     return key == 1 || reduction == Reduction::kMax || reduction == Reduction::kArgMax;
   }
+  // For a goal with one key.
+  std::uint64_t unbeatable_key() const {
+    return seeks_max(0) ? format.max_key() : format.all_bits();
+  }
 };
 
 // Rows of contiguous elements, aligned and in native byte order. Strides are in elements.

@@ -53,8 +53,10 @@ class ValueOrder {
         low_nans_(splat<Key>(format.kind == Kind::kFloat ? format.sign_bit() - 1 - format.infinity
                                                          : 0)) {}
 
+  HWY_INLINE V integer_key(V bits) const { return hn::Xor(bits, flip_); }
+
   HWY_INLINE V key(V bits) const {
-    if constexpr (sizeof(Key) == 1) return hn::Xor(bits, flip_);
+    if constexpr (sizeof(Key) == 1) return integer_key(bits);
     return hn::Sub(hn::Xor(flip_if_negative(bits), flip_), low_nans_);
   }
 

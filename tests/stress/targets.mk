@@ -1,0 +1,41 @@
+# The checks that are too slow for every change, or need other compilers.
+FUZZ_MINUTES ?= 20
+CLANG ?= clang++
+ARM := $(BUILD)/arm-libraries
+
+.PHONY: stress endurance thread-sanitize fuzz test-clang test-arm
+
+# One after another, since the last takes times.
+stress:
+	$(MAKE) endurance
+	$(MAKE) thread-sanitize
+	$(MAKE) fuzz
+	$(WITH_PACKAGE) bench/contention.py
+
+endurance: release
+	FAILING_MALLOC=$(BUILD)/release/tests/cpp/libfailing_malloc.so \
+		$(WITH_PACKAGE) -m pytest -q tests/stress
+
+thread-sanitize: $(LIBRARIES)/.done
+	$(call cpp_tests,threads,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=thread")
+
+# The differential tests with ever new seeds, under the sanitizers. Status 124 is the timeout's.
+fuzz: sanitize
+	timeout --foreground $(FUZZ_MINUTES)m $(BUILD)/sanitize/tests/cpp/tallymark_tests \
+		--gtest_filter='*/*' --gtest_shuffle --gtest_repeat=-1 --gtest_brief=1 \
+		--gtest_throw_on_failure; test $$? = 124
+
+test-clang: $(LIBRARIES)/.done
+	$(call cpp_tests,clang,-DCMAKE_CXX_COMPILER=$(CLANG))
+
+test-arm: $(ARM)/.done
+	$(call cpp_tests,arm,--toolchain cmake/aarch64.cmake -DCMAKE_PREFIX_PATH=$(ARM))
+
+# Where Highway 1.4 has no Arm package, its headers, which hold all that our kernels use, go with
+# the libraries of 1.3.
+$(ARM)/.done: $(LIBRARIES)/.done
+	$(TOOLS)/bin/python tools/conda_forge.py environment --platform linux-aarch64 $(ARM) \
+		'libhwy >=1.3,<1.5' 'gtest 1.14.*'
+	cp -r --remove-destination $(LIBRARIES)/include/hwy $(ARM)/include
+	cp --remove-destination $(LIBRARIES)/lib/cmake/hwy/hwy-config-version.cmake $(ARM)/lib/cmake/hwy
+	touch $@
