@@ -32,11 +32,16 @@ struct Layout {
   // Adds an axis that varies more slowly than all so far, merged with the last if it continues it.
   void add_slower_axis(Axis axis);
 
-  // Whether the elements can be read as a plain C array.
-  bool is_plain() const {
-    return outer.empty() && inner.stride == static_cast<std::ptrdiff_t>(format.width) &&
-           !byte_swapped && (reinterpret_cast<std::uintptr_t>(data) & (format.width - 1)) == 0;
+  // Whether each stretch of the inner axis can be read as a plain C array.
+  bool has_plain_rows() const {
+    auto addresses = reinterpret_cast<std::uintptr_t>(data);
+    for (const Axis axis : outer) addresses |= static_cast<std::uintptr_t>(axis.stride);
+    return inner.stride == static_cast<std::ptrdiff_t>(format.width) && !byte_swapped &&
+           (addresses & (format.width - 1)) == 0;
   }
+
+  // The same for all elements together.
+  bool is_plain() const { return outer.empty() && has_plain_rows(); }
 };
 
 inline Layout plain_layout(const void* data, ElementFormat format, std::size_t size) {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "cpu/gather.h"
+#include "cpu/rows.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -33,7 +34,7 @@ BlockReader::BlockReader(const Layout& layout, std::size_t begin, std::size_t en
     : layout_(layout), position_(begin), end_(end) {
   const std::size_t step = std::max(distance(layout.inner), layout.format.width);
   if (layout.size * step > kCachedBytes) {
-    length_ = std::clamp(kBytesPerBlock / step, plain_ ? kMinBlockLength : kMinGatheredLength,
+    length_ = std::clamp(kBytesPerBlock / step, in_place_ ? kMinBlockLength : kMinGatheredLength,
                          kBlockSize);
   }
   if (distance(layout.inner) >= kCacheLine) plan_tiles();
@@ -68,6 +69,10 @@ void BlockReader::plan_tiles() {
 }
 
 Elements BlockReader::gather_next(std::size_t size) {
+  if (in_place_ && size > 0) {
+    return {address_of(layout_, position_),
+            std::min(size, layout_.inner.size - position_ % layout_.inner.size), position_};
+  }
   if (tile_rows_ == 0 || size == 0) {
     auto* block = reinterpret_cast<std::byte*>(gathered_.data());
     gather(layout_, position_, size, block);

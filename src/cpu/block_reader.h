@@ -18,6 +18,11 @@ struct Elements {
   std::size_t position;
 };
 
+// Whether rows are plain, and long enough that a copy would cost more than shorter blocks.
+inline bool reads_in_place(const Layout& layout) {
+  return layout.has_plain_rows() && (layout.outer.empty() || layout.inner.size >= kBlockSize / 2);
+}
+
 // Reads the positions [begin, end) in order, for one thread.
 class BlockReader {
  public:
@@ -42,6 +47,7 @@ class BlockReader {
   std::size_t position_;
   std::size_t end_;
   bool plain_ = layout_.is_plain();
+  bool in_place_ = reads_in_place(layout_);
   std::size_t length_ = kBlockSize;
   Block<std::uint64_t> gathered_;
 

@@ -27,11 +27,7 @@ void copy_element(const std::byte* from, std::byte* to) {
 
 template <class Bits, bool kSwap>
 void copy_row(const std::byte* from, std::ptrdiff_t stride, std::size_t count, std::byte* to) {
-  // Below a cache line, a call to memcpy costs more than the loop.
-  if (!kSwap && stride == sizeof(Bits) && count * sizeof(Bits) >= 64) {
-    std::memcpy(to, from, count * sizeof(Bits));
-    return;
-  }
+  if (!kSwap && stride == sizeof(Bits)) return copy_bytes(from, count * sizeof(Bits), to);
   std::size_t i = 0;
   if (count >= kMinCompacted && count * sizeof(Bits) >= kCacheLine) {
     i = CompactKernels::get().compact(from, {count, stride}, sizeof(Bits), kSwap, to);

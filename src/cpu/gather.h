@@ -2,11 +2,26 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <span>
 
 #include "core/layout.h"
 
 namespace tallymark::cpu {
+
+// Below a cache line, two moves that overlap cost much less than a call to memcpy.
+template <std::size_t kMove = 32>
+[[gnu::always_inline]] inline void copy_bytes(const std::byte* from, std::size_t bytes,
+                                              std::byte* to) {
+  if (kMove == 32 && bytes > 2 * kMove) {
+    std::memcpy(to, from, bytes);
+  } else if (bytes >= kMove) {
+    std::memcpy(to, from, kMove);
+    std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);
+  } else if constexpr (kMove > 1) {
+    copy_bytes<kMove / 2>(from, bytes, to);
+  }
+}
 
 // Copies `count` elements, from position `begin` on, to `out`: packed, in native byte order.
 void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out);

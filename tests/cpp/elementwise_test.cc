@@ -95,6 +95,25 @@ TEST_P(Elementwise, AnyTypeAndLayout) {
   }
 }
 
+TEST_P(Elementwise, FillLeavesTheGapsOfEveryStride) {
+  const std::uint64_t value = 0x0807'0605'0403'0201;
+  for (const DType dtype : {DType::kUInt8, DType::kUInt16, DType::kUInt32, DType::kUInt64}) {
+    const std::size_t width = format_of(dtype).width;
+    for (std::size_t stride = width; stride <= 40; ++stride) {
+      const std::size_t size = 60 + random_() % 80;
+      std::vector<std::uint8_t> found(size * stride + 64, 0xEE);
+      std::vector<std::uint8_t> expected = found;
+      for (std::size_t i = 0; i < size; ++i) std::memcpy(&expected[i * stride], &value, width);
+      fill({found.data(),
+            dtype,
+            {static_cast<std::int64_t>(size)},
+            {static_cast<std::int64_t>(stride)}},
+           {&value, dtype});
+      ASSERT_EQ(found, expected) << "stride " << stride;
+    }
+  }
+}
+
 TEST_P(Elementwise, FillPastTheCaches) {
   std::vector<std::byte> memory((std::size_t{32} << 20) + 10, kSentinel);
   const std::uint64_t bits = 0x0102'0304'0506'0708;

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/dims.h"
 #include "laid_out.h"
 #include "on_each_isa.h"
 #include "reference.h"
@@ -41,6 +42,31 @@ TEST_P(Layouts, NothingBeyondEitherEndIsRead) {
       EXPECT_TRUE(Reference(input).matches(
           unique(ArrayView{first, input.dtype, {std::ssize(input.bits)}}), {}));
     }
+  }
+}
+
+TEST_P(Layouts, NorBeyondTheEndsOfAStridedRow) {
+  const GuardedPage page;
+  std::ranges::generate(page.bytes(), [&] { return static_cast<std::byte>(random_()); });
+  for (std::size_t trial = 0; trial < 2000; ++trial) {
+    const auto dtype = static_cast<DType>(trial % kDTypes);
+    const std::size_t distance = 1 + random_() % 34;
+    const std::size_t size = 30 + random_() % 90;
+    const std::size_t reach = (size - 1) * distance;
+    std::byte* lowest = random_() % 2 == 0
+                            ? page.bytes().data()
+                            : page.bytes().last(reach + format_of(dtype).width).data();
+    MutableArrayView x{lowest,
+                       dtype,
+                       {static_cast<std::int64_t>(size)},
+                       {static_cast<std::int64_t>(distance)},
+                       random_() % 2 == 0};
+    if (random_() % 2 == 0) {
+      x.data = lowest + reach;
+      x.strides[0] = -x.strides[0];
+    }
+    const UniqueOptions options{.inverse = true};
+    ASSERT_TRUE(Reference(elements_of(x)).matches(unique(read_only(x), options), options));
   }
 }
 

@@ -1,6 +1,7 @@
 # The checks that are too slow for every change, or need other compilers.
 FUZZ_MINUTES ?= 20
 CLANG ?= clang++
+GOOGLETEST ?= /usr/src/googletest
 ARM := $(BUILD)/arm-libraries
 
 .PHONY: stress endurance thread-sanitize fuzz test-clang test-arm
@@ -29,13 +30,17 @@ test-clang: $(LIBRARIES)/.done
 	$(call cpp_tests,clang,-DCMAKE_CXX_COMPILER=$(CLANG))
 
 test-arm: $(ARM)/.done
-	$(call cpp_tests,arm,--toolchain cmake/aarch64.cmake -DCMAKE_PREFIX_PATH=$(ARM))
+	$(call cpp_tests,arm,--toolchain cmake/aarch64.cmake -DCMAKE_PREFIX_PATH=$(ARM) \
+		-DTALLYMARK_BUNDLE_HIGHWAY=OFF)
 
 # Where Highway 1.4 has no Arm package, its headers, which hold all that our kernels use, go with
 # the libraries of 1.3.
 $(ARM)/.done: $(LIBRARIES)/.done
 	$(TOOLS)/bin/python tools/conda_forge.py environment --platform linux-aarch64 $(ARM) \
-		'libhwy >=1.3,<1.5' 'gtest 1.14.*'
+		'libhwy >=1.3,<1.5'
 	cp -r --remove-destination $(LIBRARIES)/include/hwy $(ARM)/include
 	cp --remove-destination $(LIBRARIES)/lib/cmake/hwy/hwy-config-version.cmake $(ARM)/lib/cmake/hwy
+	$(CMAKE) -S $(GOOGLETEST) -B $(ARM)/googletest --toolchain $(CURDIR)/cmake/aarch64.cmake \
+		--install-prefix $(ARM) -DBUILD_GMOCK=OFF
+	$(CMAKE) --build $(ARM)/googletest --target install
 	touch $@

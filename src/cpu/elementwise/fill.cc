@@ -16,6 +16,9 @@ namespace {
 // An array this large will not stay in the caches, so its old contents need not be read into them.
 constexpr std::size_t kMinUncachedBytes = std::size_t{32} << 20;
 
+// Shorter rows do not repay making a mask.
+constexpr std::size_t kMinSpacedLength = 64;
+
 // Eight bytes of the value, over and over, in the byte order of `x`.
 std::uint64_t pattern_of(const Layout& value, bool byte_swapped) {
   const std::size_t width = value.format.width;
@@ -58,10 +61,17 @@ void write_pattern(const Layout& layout, std::uint64_t pattern, bool bypass_cach
         }
         visit_width(width, [&](auto bits) {
           std::memcpy(&bits, &pattern, sizeof bits);
-          for_each_row(layout, begin, end, [bits, inner](const std::byte* row, std::size_t length) {
-            for (std::size_t i = 0; i < length; ++i)
-              std::memcpy(const_cast<std::byte*>(step(row, inner, i)), &bits, sizeof bits);
-          });
+          for_each_row(
+              layout, begin, end,
+              [&kernels, pattern, bits, inner](const std::byte* row, std::size_t length) {
+                std::size_t i =
+                    length < kMinSpacedLength
+                        ? 0
+                        : kernels.fill_spaced(const_cast<std::byte*>(row), {length, inner.stride},
+                                              sizeof bits, pattern);
+                for (; i < length; ++i)
+                  std::memcpy(const_cast<std::byte*>(step(row, inner, i)), &bits, sizeof bits);
+              });
         });
       });
 }

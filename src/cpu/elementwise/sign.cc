@@ -1,9 +1,12 @@
+#include <utility>
+
 #include "cpu/block_reader.h"
 #include "cpu/destination.h"
 #include "cpu/elementwise/elementwise.h"
 #include "cpu/elementwise/kernels/elementwise.h"
 #include "cpu/isa.h"
 #include "cpu/parallel.h"
+#include "cpu/rows.h"
 
 namespace tallymark::cpu {
 
@@ -17,9 +20,11 @@ Array sign(const Layout& x, std::vector<Dim> dims, Array result, const MutableAr
   const auto& kernels = ElementwiseKernels::get();
   const std::size_t width = x.format.width;
   for_each_streamed_chunk(x.size, 2 * width, threads, [&](std::size_t begin, std::size_t end) {
-    if (input.is_plain()) {
-      return kernels.sign(input.data + begin * width, end - begin, x.format,
-                          destination.data() + begin * width);
+    if (reads_in_place(input)) {
+      std::byte* signs = destination.data() + begin * width;
+      return for_each_row(input, begin, end, [&](const std::byte* row, std::size_t length) {
+        kernels.sign(row, length, x.format, std::exchange(signs, signs + length * width));
+      });
     }
     BlockReader reader(input, begin, end);
     for (Elements block = reader.next(); block.size > 0; block = reader.next()) {

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <limits>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "cpu/parallel.h"
@@ -43,12 +45,17 @@ class HashSchedule {
   }
 
  private:
+  // Additions to one count wait for each other, so while keys are few each has several.
+  static constexpr std::size_t kFewKeys = 64;
+  static constexpr std::size_t kCopies = 8;
+
   struct Worker {
     explicit Worker(Key key_at_zero) : table(key_at_zero) {}
 
     KeyTable<Key> table;
     std::vector<std::int64_t> index{0};  // By id, as are the counts.
     std::vector<std::int64_t> counts;
+    std::array<std::array<std::int64_t, kCopies>, kFewKeys> few_counts{};
     std::size_t first_key = 0;  // Where its keys begin among those of all workers.
   };
 
@@ -76,6 +83,8 @@ class HashSchedule {
     std::int64_t* counts = worker.counts.data();
     if (runs.collapsed()) {
       for (std::size_t run = 0; run < runs.size; ++run) counts[ids[run]] += runs.length(run);
+    } else if (worker.counts.size() <= kFewKeys) {
+      for (std::size_t i = 0; i < runs.size; ++i) ++worker.few_counts[ids[i]][i % kCopies];
     } else {
       for (std::size_t i = 0; i < runs.size; ++i) ++counts[ids[i]];
     }
@@ -114,6 +123,9 @@ class HashSchedule {
       }
       for (std::size_t id = 0; id < worker->counts.size(); ++id) {
         result_.counts[rank(id)] += worker->counts[id];
+        if (id < kFewKeys)
+          result_.counts[rank(id)] +=
+              std::reduce(worker->few_counts[id].begin(), worker->few_counts[id].end());
       }
     }
     return std::move(merged.inverse);

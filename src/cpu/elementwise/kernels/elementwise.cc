@@ -78,8 +78,30 @@ void fill(std::byte* data, std::size_t bytes, std::uint64_t pattern, bool bypass
   }
 }
 
+// Elsewhere a masked store of bytes would also rewrite those between, which another thread may own.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+std::size_t fill_spaced(std::byte* data, Axis row, std::size_t width, std::uint64_t pattern) {
+  const hn::ScalableTag<std::uint8_t> d;
+  const auto stride = static_cast<std::size_t>(row.stride);
+  // With fewer than four elements to a vector, single stores are as fast.
+  if (stride % width != 0 || 4 * stride > hn::Lanes(d)) return 0;
+  const auto each = static_cast<std::uint32_t>(hn::Lanes(d)) / static_cast<std::uint32_t>(stride);
+  std::uint64_t bits = ~std::uint64_t{0} >> (64 - width);
+  for (std::size_t shift = stride; shift < 64; shift *= 2) bits |= bits << shift;
+  bits &= ~std::uint64_t{0} >> (64 - each * stride);
+  const auto mask = hn::LoadMaskBits(d, reinterpret_cast<const std::uint8_t*>(&bits));
+  const auto values = hn::BitCast(d, hn::Set(hn::ScalableTag<std::uint64_t>(), pattern));
+  std::size_t done = 0;
+  for (; done + each <= row.size; done += each)
+    hn::BlendedStore(values, mask, d, reinterpret_cast<std::uint8_t*>(data) + done * stride);
+  return done;
+}
+#else
+std::size_t fill_spaced(std::byte*, Axis, std::size_t, std::uint64_t) { return 0; }
+#endif
+
 const ElementwiseKernels* elementwise_kernels() {
-  static constexpr ElementwiseKernels kTable{sign, fill};
+  static constexpr ElementwiseKernels kTable{sign, fill, fill_spaced};
   return &kTable;
 }
 

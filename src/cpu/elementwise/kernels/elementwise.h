@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/element_format.h"
+#include "core/layout.h"
 
 namespace tallymark::cpu {
 
@@ -15,6 +15,9 @@ struct ElementwiseKernels {
 
   // Repeats the pattern over `bytes` bytes at any address. The pattern's period divides `bytes`.
   void (*fill)(std::byte* data, std::size_t bytes, std::uint64_t pattern, bool bypass_caches);
+
+  // The same for leading elements of a row with a positive stride. Returns how many: maybe none.
+  std::size_t (*fill_spaced)(std::byte* data, Axis row, std::size_t width, std::uint64_t pattern);
 };
 
 }  // namespace tallymark::cpu

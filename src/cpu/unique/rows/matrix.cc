@@ -107,11 +107,7 @@ class Reader {
   }
 
   void copy(const std::byte* row, std::size_t columns, std::byte* out) const {
-    // Below a cache line, a call to memcpy costs more than the loop.
-    if (kPlain && format_.kind != Kind::kBool && columns * sizeof(Bits) >= kCacheLine) {
-      std::memcpy(out, row, columns * sizeof(Bits));
-      return;
-    }
+    if (kPlain && format_.kind != Kind::kBool) return copy_bytes(row, columns * sizeof(Bits), out);
     for (std::size_t column = 0; column < columns; ++column) {
       const std::byte* element = row + offset(column);
       const Bits value =
