@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the committed tree into a clean environment, and runs the demo with the clone gone.
+# Builds a source distribution of the committed tree, and from that a wheel. Installs the wheel into
+# a clean environment, and runs the demo with all else gone.
 set -euo pipefail
 python=$1
 work=$(mktemp -d)
@@ -7,9 +8,12 @@ trap 'rm -rf "$work"' EXIT
 
 git clone --quiet "$(dirname "$0")/.." "$work/clone"
 cp "$work/clone/examples/demo.py" "$work"
+"$python" -m venv "$work/builder"
+"$work/builder/bin/pip" install --quiet build
+"$work/builder/bin/python" -m build "$work/clone" >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
 "$python" -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet "git+file://$work/clone"
-rm -rf "$work/clone"
+"$work/venv/bin/pip" install --quiet "$work"/clone/dist/*.whl
+rm -rf "$work/clone" "$work/builder"
 
 cd "$work"
 venv/bin/python demo.py

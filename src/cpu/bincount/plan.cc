@@ -78,7 +78,12 @@ BincountPlan plan_bincount(const BincountProblem& problem) {
   using enum BincountSchedule;
   if (problem.size == 0) return {kDirect};
   const std::size_t threads = useful_threads(problem);
-  if (threads == 1 && direct_pays(problem)) return {kDirect};
+  // Partitioning more than doubles the work of adding in place, which a second thread repays only
+  // for many counts. Threads that each read all elements and keep their own gained nothing either.
+  const bool alone =
+      threads == 1 || (threads == 2 && problem.adds_in_place &&
+                       (problem.arithmetic.cell == Cell::kDouble || problem.size < 500'000));
+  if (alone && direct_pays(problem)) return {kDirect};
   if (const std::size_t tables = useful_tables(problem, threads); tables > 0) {
     const bool copied = table_bytes(problem) * kSpareCells <= kMaxCopiedBytes &&
                         problem.size >= 16 * problem.cells * tables;

@@ -74,12 +74,16 @@ HWY_NOINLINE void across_with(Matrix<Key> matrix, std::size_t slabs, std::ptrdif
   for (std::size_t slab = 0; slab < slabs; ++slab, matrix.data += slab_stride) {
     const KeyArrays<Key> slab_keys{keys[0] + slab * width, keys[1] + slab * width};
     for (std::size_t first = 0; first < matrix.rows; first += rows_at_once) {
-      const Matrix<Key> group{matrix.row(first), std::min(rows_at_once, matrix.rows - first),
-                              matrix.stride, width};
-      for_each_vector(hn::ScalableTag<Key>(), width, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-        raise_keys(at, group, first_row + first, ahead, orders, slab_keys,
-                   row_numbers + slab * width);
-      });
+      const auto raise = [&](std::size_t rows) TALLYMARK_SIMD_LAMBDA {
+        const Matrix<Key> group{matrix.row(first), rows, matrix.stride, width};
+        for_each_vector(hn::ScalableTag<Key>(), width, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+          raise_keys(at, group, first_row + first, ahead, orders, slab_keys,
+                     row_numbers + slab * width);
+        });
+      };
+      // With a constant, the loop over the usual group unrolls.
+      const std::size_t rows = std::min(rows_at_once, matrix.rows - first);
+      rows == kRowsAtOnce ? raise(kRowsAtOnce) : raise(rows);
     }
   }
 }
