@@ -61,8 +61,11 @@ def unique_counts(x: Any) -> tm.UniqueCountsResult:
     """Return, as lazy arrays of unknown length, what `tallymark.unique_counts` does for all of `x`."""
     dtype = tm.unique_values(_checked("unique_counts", "x", x)._meta.ravel()[:0]).dtype
     # Zeros and NaNs keep the bits of their first occurrence, so float chunks must be in C order.
-    if x.ndim == 0 or (dtype.kind not in "biu" and max(x.numblocks[1:], default=1) > 1):
-        x = x.ravel()
+    if x.ndim == 0:
+        x = x[None]
+    elif dtype.kind not in "biu" and max(x.numblocks[1:], default=1) > 1:
+        rows = {} if np.isnan(x.shape[0]) or x.size == 0 else {0: "auto"}
+        x = x.rechunk(rows | dict.fromkeys(range(1, x.ndim), -1))
     merged = _merge_in_tree(_map_to_objects(tm.unique_counts, x), _merge_counts)
     return tm.UniqueCountsResult(_as_array(merged[0], dtype), _as_array(merged[1], np.int64))
 
@@ -108,6 +111,18 @@ def _totals_of(terms: _Terms, dtype: Any) -> Any:
     return tm.bincount(terms.bins, terms.addends, length=terms.length, dtype=dtype, exact=False)
 
 
+def _chunked_like(x: Any, weights: Any) -> Any:
+    if not np.isnan(x.size + weights.size):
+        return weights.rechunk(x.chunks)
+    if weights.numblocks != x.numblocks:
+        raise ValueError(
+            "bincount: weights and x are chunked differently, and some chunks' sizes are unknown; "
+            "call compute_chunk_sizes() first"
+        )
+    # Each pair of chunks is checked when it is computed.
+    return da.Array(weights.dask, weights.name, x.chunks, meta=weights._meta)
+
+
 def bincount(
     x: Any,
     weights: Any = None,
@@ -135,7 +150,7 @@ def bincount(
             raise TypeError(
                 f"bincount: weights has the type {weights.dtype}, whose sums over several chunks are not exact; pass exact=False"
             )
-        arrays.append(weights if np.isnan(x.size) else weights.rechunk(x.chunks))
+        arrays.append(_chunked_like(x, weights))
 
     options: dict[str, Any] = {
         "minlength": minlength,

@@ -4,11 +4,13 @@ Importing this is all that is needed. Under `torch.compile`, each function is th
 below. Calls outside it do not change.
 """
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.types import Number
 
 import tallymark as tm
@@ -19,23 +21,50 @@ from ._torch import default_dtype
 _Function = Callable[..., Any]
 
 
-def _suits_the_graph(argument: Any) -> bool:
+def _is_number(argument: Any, least: int) -> bool:
+    """Whether an op takes it. A symbolic integer is given the benefit of the doubt."""
+    if isinstance(argument, int):
+        return not (
+            statically_known_true(argument < least) or statically_known_true(argument >= 2**63)
+        )
+    return isinstance(argument, float)
+
+
+def _suits_the_graph(function: str, name: str, argument: Any) -> bool:
     if isinstance(argument, Tensor):
-        return not (argument.requires_grad and torch.is_grad_enabled())
-    if isinstance(argument, tuple):
-        return all(isinstance(part, int | torch.SymInt) for part in argument)
-    return isinstance(argument, int | float | str | torch.SymInt | torch.dtype | None)
+        needs_gradient = argument.requires_grad and torch.is_grad_enabled()
+        if name == "like" or (name == "x" and function.startswith("arg")):
+            return True
+        is_array = name in ("x", "weights", "out", "value") or (function, name) == (
+            "full",
+            "fill_value",
+        )
+        return is_array and not needs_gradient
+    if name in ("x", "weights", "out", "like", "dtype"):
+        return argument is None or (name == "dtype" and isinstance(argument, torch.dtype))
+    if name == "out_of_range":
+        return argument in ("raise", "drop")
+    least = 0 if name in ("shape", "size", "length", "minlength") else -(2**63)
+    if name in ("shape", "axis") and isinstance(
+        argument, tuple if name == "axis" else (tuple, list)
+    ):
+        return all(_is_number(part, least) for part in argument)
+    return argument is None or _is_number(argument, least)
 
 
 def _traced_for(function: _Function) -> Callable[[_Function], _Function]:
     """Calls with other arguments, such as NumPy arrays, leave the graph and run as ever."""
     eager = torch.compiler.disable(function)
+    called, parameters = function.__name__, tuple(inspect.signature(function).parameters)
 
     def register(twin: _Function) -> _Function:
         def traced(*arguments: Any, **options: Any) -> Any:
-            given = [*arguments, *options.values()]
-            if any(isinstance(each, Tensor) for each in given) and all(
-                map(_suits_the_graph, given)
+            given = [*zip(parameters, arguments, strict=False), *options.items()]
+            has_tensor = any(
+                isinstance(argument, Tensor) for name, argument in given if name in ("x", "like")
+            )
+            if has_tensor and all(
+                _suits_the_graph(called, name, argument) for name, argument in given
             ):
                 return twin(*arguments, **options)
             return eager(*arguments, **options)
@@ -54,7 +83,7 @@ def _into(name: str, out: Tensor | None, result: Tensor) -> Tensor:
     if out.dim() != result.dim():
         raise ValueError(f"{name}: out has {out.dim()} axes, but the result has {result.dim()}")
     for size, needed in zip(out.shape, result.shape, strict=True):
-        torch._check(size == needed)
+        torch._check(size == needed, lambda: "tallymark: out does not have the shape of the result")
     return out.copy_(result)
 
 
@@ -113,7 +142,9 @@ def _trace_reduction(name: str, takes_axes: bool) -> None:
 
     @_traced_for(getattr(tm, name))
     def reduce(x: Tensor, axis: Any = None, *, keepdims: bool = False, out: Any = None) -> Tensor:
-        return _into(name, out, operator(x, _axes(axis) if takes_axes else axis, keepdims=keepdims))
+        return _into(
+            name, out, operator(x.detach(), _axes(axis) if takes_axes else axis, keepdims=keepdims)
+        )
 
 
 for _name in ("max", "min", "argmax", "argmin"):

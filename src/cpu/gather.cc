@@ -92,8 +92,10 @@ void gather_columns(const Layout& layout, std::size_t begin, std::size_t count, 
 
 void gather(const Layout& layout, std::span<const std::size_t> positions, std::byte* out) {
   visit_storage(layout, [&]<class Bits, bool kSwap>() {
+    // The bound matters only if another thread changed the input while the positions were found.
     for (std::size_t i = 0; i < positions.size(); ++i) {
-      copy_element<Bits, kSwap>(address_of(layout, positions[i]), out + i * sizeof(Bits));
+      copy_element<Bits, kSwap>(address_of(layout, std::min(positions[i], layout.size - 1)),
+                                out + i * sizeof(Bits));
     }
   });
 }

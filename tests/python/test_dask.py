@@ -65,6 +65,21 @@ def test_unknown_chunk_sizes_and_empty_chunks():
     assert tm.dask.unique_counts(x.sum()).values.compute().tolist() == [4950]
 
 
+def test_unknown_chunks_of_weights_must_pair_up():
+    x = da.from_array(np.array([0, 1, 0, 1]), 2)
+    assert tm.dask.bincount(x, x[x >= 0]).compute().tolist() == [0, 2]
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        tm.dask.bincount(x[x >= 0], x[:2])
+    with pytest.raises(ValueError, match="weights has the shape"):
+        tm.dask.bincount(x, x[x > 0]).compute()
+
+
+def test_floats_with_unknown_or_no_rows():
+    x = da.ones((2, 2), chunks=1)
+    assert tm.dask.unique_counts(x[x[:, 0] > 0]).counts.compute().tolist() == [4]
+    assert tm.dask.unique_counts(da.from_array(np.zeros((0, 3)), 1)).counts.compute().size == 0
+
+
 def test_nothing_is_computed_until_asked():
     x = da.arange(10, chunks=5).map_blocks(lambda _: pytest.fail("computed"), meta=np.empty(0, int))
     assert isinstance(tm.dask.bincount(x, x), da.Array)

@@ -19,7 +19,7 @@ MEASURE = """
 def scratch(run_python):
     """The peak beyond the outputs, and what stays resident beyond them, for each set of options."""
 
-    def measure(expression, *option_sets, size=SIZE):
+    def measure(expression, *option_sets, size=SIZE, **keywords):
         script = f"""{MEASURE}
     n = {size}
     x = {expression}
@@ -28,7 +28,7 @@ def scratch(run_python):
         ctypes.CDLL(None).malloc_trim(0)
         pathlib.Path("/proc/self/clear_refs").write_text("5")
         before = status("VmRSS")
-        result = tm.unique(x, *options)
+        result = tm.unique(x, *options, **{keywords})
         before += sum(output.nbytes for output in (result if any(options) else [result]))
         print(status("VmHWM") - before, status("VmRSS") - before)
         del result
@@ -73,6 +73,7 @@ def test_few_distinct_values_need_little_scratch(scratch, expression):
     [
         ("rng.integers(0, 256, (n, 3), 'u1')", 3),
         ("rng.integers(0, 2**30, (2, n), 'i4').T", 8),
+        ("rng.integers(0, 256, (n, 9), 'u1')[np.arange(n) % (n - 1)]", 9),
         ("rng.random((n, 3), 'f4')", 12),
         ("rng.random((n // 6, 3), 'f4')[rng.integers(0, n // 6, n)]", 12),
         ("rng.random(200, 'f4')[rng.integers(0, 200, (n, 3))]", 12),
@@ -83,6 +84,14 @@ def test_scratch_of_rows_is_within_its_limit(scratch, expression, row_bytes):
     rows = SIZE // 5
     for peak, _ in scratch(expression, (0, 0, 0, 0), (0, 0, 1, 0), (1, 1, 1, 0), size=rows):
         assert peak <= rows * (2 * row_bytes + 16) + 8 * MIB
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_parting_nan_rows_is_within_that_limit(scratch, ascending):
+    rows = SIZE // 5
+    expression = "np.r_[rng.standard_normal((n - 2, 2)), [[np.nan, 1]] * 2].astype('f2')"
+    ((peak, _),) = scratch(expression, (0, 0, 0, 0), size=rows, equal_nan=False, sorted=ascending)
+    assert peak <= rows * (2 * 4 + 16) + 8 * MIB
 
 
 def test_wrapping_counts_need_little_scratch(scratch):

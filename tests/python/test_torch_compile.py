@@ -6,6 +6,7 @@ import tallymark as tm
 import tallymark.torch
 
 IDS = torch.tensor([[3, 1, 3, 0], [3, 1, 3, 0], [2, 2, 7, 1]])
+SCALE = torch.tensor(2.0, requires_grad=True)
 FLOATS = (IDS.T - 2.5).to(torch.bfloat16)
 
 
@@ -54,7 +55,9 @@ def everything(ids, floats):
         tm.minmax(floats, (0, 1), keepdims=True),
         tm.argmax(floats, axis=1) + tm.argmin(ids),
         tm.sign(floats, out=torch.empty_like(floats)),
-        tm.full((2, ids.shape[0]), 7, like=ids),
+        tm.full([2, ids.shape[0]], 7, like=ids),
+        tm.bincount(inverse.ravel(), length=values.shape[0]),
+        tm.argmax(floats * SCALE),
         filled,
     ]
 
@@ -77,6 +80,25 @@ def test_inductor_takes_sizes_that_depend_on_the_data():
     compiled = torch.compile(weighted, fullgraph=True)
     assert compiled(IDS).tolist() == [0, 3, 4, 12, 7]
     assert compiled(IDS * 0 + 2).tolist() == [24]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: tm.bincount(x, minlength=x.max() + 3),
+        lambda x: tm.bincount(x, dtype="int32"),
+        lambda x: tm.bincount((0, 1, 1, 0), x),
+        lambda x: tm.unique_padded(x, x[0], x[0]),
+        lambda x: tm.full(2, 10**20, torch.float32, like=x),
+    ],
+)
+def test_what_no_op_takes_still_works(call):
+    torch.testing.assert_close(torch.compile(call, backend="eager")(IDS[0]), call(IDS[0]))
+
+
+def test_a_negative_size_raises_as_ever():
+    with pytest.raises(ValueError, match="size is -1"):
+        torch.compile(lambda x: tm.unique_padded(x, -1), backend="eager")(IDS)
 
 
 def test_other_arguments_leave_the_graph():

@@ -44,8 +44,10 @@ void renumber(Result& classes, std::span<const std::int64_t> ranks, std::size_t 
   move(classes.counts, 0, std::plus());
   for_each_streamed_chunk(
       classes.inverse.size(), kAccessBytes, threads,
-      [inverse = classes.inverse.data(), rank = ranks.data()](std::size_t begin, std::size_t end) {
-        for (std::size_t i = begin; i < end; ++i) inverse[i] = rank[inverse[i]];
+      [inverse = classes.inverse.data(), ranks](std::size_t begin, std::size_t end) {
+        // The bound matters only if another thread has changed the input.
+        for (std::size_t i = begin; i < end; ++i)
+          inverse[i] = ranks[std::min(static_cast<std::size_t>(inverse[i]), ranks.size() - 1)];
       });
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 #include <utility>
+#include <vector>
 
 #include "cpu/isa.h"
 #include "cpu/unique/renumber.h"
@@ -53,39 +54,47 @@ Result wide_classes(const Packing& packing, UniqueOptions wanted, std::size_t th
   return *std::move(classes);
 }
 
-// Makes each row with a NaN a class of its own, in input order. It needs all outputs.
-void part_nan_rows(const Matrix& matrix, Result& classes) {
-  const std::size_t merged = classes.index.size();
-  Buffer<std::uint8_t> parted(merged);
-  // Each class's count becomes the rank of its next part.
-  std::int64_t total = 0;
-  for (std::size_t i = 0; i < merged; ++i) {
-    parted[i] = classes.counts[i] > 1 && matrix.has_nan(static_cast<std::size_t>(classes.index[i]));
-    const std::int64_t parts = parted[i] != 0 ? classes.counts[i] : 1;
-    classes.counts[i] = std::exchange(total, total + parts);
-  }
-  Buffer<std::int64_t> next_rank =
-      std::exchange(classes.counts, zeroed<std::int64_t>(static_cast<std::size_t>(total)));
-  classes.index.resize(classes.counts.size());
+// From the rows' classes, makes each row with a NaN a class of its own, in input order.
+Result part_nan_rows(const Matrix& matrix, Buffer<std::int64_t> inverse, UniqueOptions wanted) {
+  // First the number of parts of each class, then the rank of its next one.
+  auto next_rank = zeroed<std::int64_t>(static_cast<std::size_t>(std::ranges::max(inverse)) + 1);
+  std::vector<bool> parted(next_rank.size());
   for (std::size_t row = 0; row < matrix.rows(); ++row) {
-    const auto old_class = static_cast<std::size_t>(classes.inverse[row]);
-    const auto rank = static_cast<std::size_t>(classes.inverse[row] = next_rank[old_class]);
-    next_rank[old_class] += parted[old_class];
-    if (classes.counts[rank]++ == 0) classes.index[rank] = static_cast<std::int64_t>(row);
+    const auto old_class = static_cast<std::size_t>(inverse[row]);
+    if (next_rank[old_class] == 0) parted[old_class] = matrix.has_nan(row);
+    next_rank[old_class] = parted[old_class] ? next_rank[old_class] + 1 : 1;
   }
+  std::int64_t total = 0;
+  for (std::int64_t& parts : next_rank) total += std::exchange(parts, total);
+  for (std::int64_t& rank : inverse) {
+    const auto old_class = static_cast<std::size_t>(rank);
+    rank = std::exchange(next_rank[old_class], next_rank[old_class] + (parted[old_class] ? 1 : 0));
+  }
+  next_rank = {};
+
+  Result classes;
+  classes.index.resize(static_cast<std::size_t>(total));
+  for (std::int64_t row = std::ssize(inverse); row-- > 0;)
+    classes.index.data()[inverse.data()[row]] = row;
+  if (wanted.counts) classes.counts = count_classes(inverse, classes.index.size());
+  if (wanted.inverse) classes.inverse = std::move(inverse);
+  return classes;
 }
 
 Result with_values(const Matrix& matrix, Result classes, UniqueOptions options,
                    std::size_t threads) {
-  if (!options.inverse) classes.inverse = {};
-  if (!options.counts) classes.counts = {};
-  classes.values = {};
   classes.values = matrix.take(classes.index, threads);
   if (!options.index) classes.index = {};
   return classes;
 }
 
 }  // namespace
+
+Buffer<std::int64_t> count_classes(std::span<const std::int64_t> inverse, std::size_t classes) {
+  Buffer<std::int64_t> counts = zeroed<std::int64_t>(classes);
+  for (const std::int64_t rank : inverse) ++counts[static_cast<std::size_t>(rank)];
+  return counts;
+}
 
 Result runs_from(Buffer<std::uint8_t> starts, UniqueOptions wanted, std::size_t threads) {
   // Neighbouring runs get different labels.
@@ -113,13 +122,13 @@ Result unique_rows(const Slices& x, UniqueOptions options, std::size_t threads, 
   }
 
   const bool parts_nans = !options.equal_nan && packing.may_have_nan();
-  UniqueOptions wanted{.index = true,
-                       .inverse = options.inverse || parts_nans,
-                       .counts = options.counts || parts_nans,
-                       .sorted = options.sorted};
+  UniqueOptions wanted = parts_nans ? UniqueOptions{.inverse = true} : options;
+  wanted.index = !parts_nans;
   Result classes = fits ? packing.unique_prefixes(prefix, {matrix.rows()}, wanted, threads)
                         : wide_classes(packing, wanted, threads, probe);
-  if (parts_nans) part_nan_rows(matrix, classes);
+  classes.values = {};
+  if (parts_nans) classes = part_nan_rows(matrix, std::exchange(classes, {}).inverse, options);
+  if (!options.inverse) classes.inverse = {};
   if (!options.sorted) order_by_first_appearance(classes, threads);
   return with_values(matrix, std::move(classes), options, threads);
 }

@@ -5,12 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "cpu/unique/rows/packing.h"
 
 namespace tallymark::cpu {
 
-// Ascending, with positions within the list. It gives at least the index and the wanted outputs.
+// Ascending, with positions within the list. It gives the index and the wanted outputs, and
+// perhaps the inverse.
 Result classes_by_sort(const Packing& packing, RowList rows, UniqueOptions wanted,
                        std::size_t threads);
 
@@ -22,6 +24,9 @@ std::optional<Result> classes_by_hash(const Matrix& matrix, bool counts, int has
 
 // Whether a sample says that most rows repeat an earlier one.
 bool mostly_repeats(const Matrix& matrix);
+
+// The counts that go with an inverse.
+Buffer<std::int64_t> count_classes(std::span<const std::int64_t> inverse, std::size_t classes);
 
 // The runs that begin wherever `starts` is 1, and at 0.
 Result runs_from(Buffer<std::uint8_t> starts, UniqueOptions wanted, std::size_t threads);

@@ -2,6 +2,7 @@
 // thread, a word at a time, from the first column in which its rows differ.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <hwy/contrib/sort/vqsort.h>
@@ -152,12 +153,16 @@ Result classes_by_sort(const Packing& packing, RowList rows, UniqueOptions wante
                        std::size_t threads) {
   Prefix prefix;
   packing.plan(0, prefix);
-  Result groups = packing.unique_prefixes(
-      prefix, rows, {.index = true, .inverse = true, .counts = true}, threads);
+  Result groups = packing.unique_prefixes(prefix, rows, {.index = true, .inverse = true}, threads);
   groups.values = {};
-  if (groups.counts.size() == rows.size) return groups;
+  if (groups.index.size() == rows.size) {
+    groups.counts.resize(wanted.counts ? rows.size : 0);
+    std::ranges::fill(groups.counts, 1);
+    return groups;
+  }
 
-  groups.index = {};
+  const std::size_t count = std::exchange(groups.index, {}).size();
+  groups.counts = count_classes(groups.inverse, count);
   Buffer<std::int64_t> order = list_by_group(groups);
   groups.inverse = {};
   Buffer<std::uint8_t> starts =
