@@ -1,0 +1,2 @@
+target_sources(tallymark_tests PRIVATE bincount_test.cc stream_test.cc tile_test.cc unique_test.cc)
+target_link_libraries(tallymark_tests PRIVATE tallymark_ascend_operators)
