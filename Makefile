@@ -17,8 +17,8 @@ WITH_PACKAGE := PYTHONPATH=$(BUILD)/release/python $(ENV)/bin/python
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
 cpp_files = $(shell find $(1) -name '*.cc' -o -name '*.h')
-ALL_CPP := $(call cpp_files,include src python bench tests examples)
-PACKAGE_SOURCES := $(call cpp_files,include src python) CMakeLists.txt pyproject.toml \
+ALL_CPP := $(call cpp_files,include src ascend_model python bench tests examples)
+PACKAGE_SOURCES := $(call cpp_files,include src ascend_model python) CMakeLists.txt pyproject.toml \
 	$(wildcard python/CMakeLists.txt python/tallymark/*.py cmake/* tools/*.py)
 
 .PHONY: demo test sanitize test-install lint format bench install release clean

@@ -1,0 +1,39 @@
+# A checking model of Ascend C. It needs nothing from the rest of the library.
+add_library(tallymark_ascend_model STATIC
+  src/allocator.cc
+  src/cast.cc
+  src/core.cc
+  src/device.cc
+  src/elementwise.cc
+  src/findings.cc
+  src/gather.cc
+  src/global_memory.cc
+  src/lanes.cc
+  src/pipes.cc
+  src/reduce.cc
+  src/scalar_caches.cc
+  src/select.cc
+  src/simt.cc
+  src/sort.cc
+  src/sync.cc
+  src/transfers.cc
+  src/unified_buffer.cc
+)
+add_library(tallymark::ascend_model ALIAS tallymark_ascend_model)
+set_target_properties(tallymark_ascend_model PROPERTIES EXPORT_NAME ascend_model UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+foreach(folder "" /tallymark/ascendc /tallymark/ascendc/impl/adv_api/detail/math/sign)
+  target_include_directories(tallymark_ascend_model PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include${folder}>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}${folder}>
+  )
+endforeach()
+target_compile_features(tallymark_ascend_model INTERFACE cxx_std_17)
+# Kernels hold pragmas for the vendor's compiler.
+target_compile_options(tallymark_ascend_model INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-unknown-pragmas>)
+# The flag rather than Threads::Threads, which the installed package would have to find again.
+target_link_libraries(tallymark_ascend_model PRIVATE -pthread)
+
+if(NOT SKBUILD)
+  install(TARGETS tallymark_ascend_model EXPORT tallymark)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endif()

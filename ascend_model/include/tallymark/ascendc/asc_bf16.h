@@ -1,0 +1,4 @@
+// Kernels include this name.
+#pragma once
+
+#include "simt_api/asc_simt.h"

@@ -1,0 +1,10 @@
+// Ascend C's basic interface for vector cores, on the host model.
+#pragma once
+
+#include "model/data_copy.h"
+#include "model/elementwise.h"
+#include "model/pipe.h"
+#include "model/rearrange.h"
+#include "model/reduce.h"
+#include "model/select.h"
+#include "model/sync.h"

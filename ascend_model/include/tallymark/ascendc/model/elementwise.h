@@ -1,0 +1,259 @@
+// The mask, and the vector instructions that treat each lane alone.
+#pragma once
+
+#include "tensor.h"
+
+namespace tallymark::ascend_model::detail {
+
+// The operands that a parameter struct describes.
+template <typename T, typename Params>
+Operand dst_operand(const AscendC::LocalTensor<T>& tensor, const Params& params) {
+  return {tensor.handle(), params.dstBlkStride, params.dstRepStride};
+}
+template <typename T>
+Operand src_operand(const AscendC::LocalTensor<T>& tensor,
+                    const AscendC::UnaryRepeatParams& params) {
+  return {tensor.handle(), params.srcBlkStride, params.srcRepStride};
+}
+template <typename T>
+Operand src0_operand(const AscendC::LocalTensor<T>& tensor,
+                     const AscendC::BinaryRepeatParams& params) {
+  return {tensor.handle(), params.src0BlkStride, params.src0RepStride};
+}
+template <typename T>
+Operand src1_operand(const AscendC::LocalTensor<T>& tensor,
+                     const AscendC::BinaryRepeatParams& params) {
+  return {tensor.handle(), params.src1BlkStride, params.src1RepStride};
+}
+
+// These give the type of an instruction's elements, if the chip has the instruction for it.
+template <typename T>
+constexpr Type arithmetic_type() {
+  static_assert(kIsArithmetic<T>, "This instruction takes int16_t, int32_t, half or float");
+  return type_of<T>();
+}
+template <typename T>
+constexpr Type float_type() {
+  static_assert(kIsFloat<T>, "This instruction takes half or float");
+  return type_of<T>();
+}
+template <typename T>
+constexpr Type logic_type() {
+  static_assert(kOneOf<T, int16_t, uint16_t>, "This instruction takes int16_t or uint16_t");
+  return type_of<T>();
+}
+// The count forms of And and Or accept 32-bit tensors, but still count 16-bit units.
+template <typename T>
+constexpr Type counted_logic_type() {
+  return logic_type<std::conditional_t<kOneOf<T, int32_t, uint32_t>, uint16_t, T>>();
+}
+template <typename T>
+constexpr Type shift_type() {
+  static_assert(kOneOf<T, int16_t, uint16_t, int32_t, uint32_t>,
+                "Shifts take 16- and 32-bit integers");
+  return type_of<T>();
+}
+template <typename T>
+constexpr Type movable_type() {
+  static_assert(kIsB16OrB32<T>, "This instruction takes 16- and 32-bit types");
+  return type_of<T>();
+}
+
+// The rounding modes in which the chip converts `from` to `to`, one bit each.
+constexpr unsigned cast_modes(Type to, Type from) {
+  constexpr unsigned kNone = 1;
+  constexpr unsigned kFive = 0b111110;
+  constexpr unsigned kOdd = 1 << 6;
+  const auto is = [](Type a, Type b) { return a.kind == b.kind && a.size == b.size; };
+  const auto to_type = [&](auto value, unsigned modes) {
+    return is(to, type_of<decltype(value)>()) ? modes : 0U;
+  };
+  if (from.size == 1) return to_type(half{}, kNone);
+  if (is(from, type_of<int16_t>())) return to_type(half{}, kFive | kNone) | to_type(float{}, kNone);
+  if (is(from, type_of<int32_t>())) {
+    return to_type(int16_t{}, kNone) | to_type(int64_t{}, kNone) | to_type(float{}, kFive | kNone) |
+           to_type(half{}, kFive | kNone | kOdd);
+  }
+  if (is(from, type_of<int64_t>())) return to_type(int32_t{}, kNone) | to_type(float{}, kFive);
+  if (is(from, type_of<half>())) {
+    return to_type(int8_t{}, kFive | kNone) | to_type(uint8_t{}, kFive | kNone) |
+           to_type(int16_t{}, kFive) | to_type(int32_t{}, kFive) | to_type(float{}, kNone);
+  }
+  if (is(from, type_of<bfloat16_t>())) return to_type(int32_t{}, kFive) | to_type(float{}, kNone);
+  if (is(from, type_of<float>())) {
+    return to_type(half{}, kFive | kNone | kOdd) | to_type(bfloat16_t{}, kFive) |
+           to_type(int16_t{}, kFive) | to_type(int32_t{}, kFive) | to_type(int64_t{}, kFive) |
+           to_type(float{}, kFive);
+  }
+  return 0;
+}
+
+template <typename To, typename From>
+void cast(Site site, AscendC::RoundMode mode, const Extent& extent, const Operand& dst,
+          const Operand& src) {
+  static_assert(cast_modes(type_of<To>(), type_of<From>()) != 0, "The chip has no such Cast");
+  cast({"Cast", site}, type_of<To>(), type_of<From>(), mode, extent, dst, src);
+}
+
+}  // namespace tallymark::ascend_model::detail
+
+namespace AscendC {
+
+inline void SetMaskCount() { Model::set_mask_mode(MaskMode::COUNTER); }
+inline void SetMaskNorm() { Model::set_mask_mode(MaskMode::NORMAL); }
+inline void ResetMask() { Model::set_mask(FULL_MASK, FULL_MASK); }
+
+// The second template argument chooses the encoding, and does not switch the mode.
+template <typename T, MaskMode kEncoding = MaskMode::NORMAL>
+void SetVectorMask(uint64_t high, uint64_t low) {
+  Model::set_mask(high, low);
+}
+template <typename T, MaskMode kEncoding = MaskMode::NORMAL>
+void SetVectorMask(int32_t length, Model::Site site = Model::Site::here()) {
+  Model::set_mask_length({"SetVectorMask", site}, Model::type_of<T>(), kEncoding, length);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
+#define TALLYMARK_BINARY(Name, op, count_type, repeat_type)                                    \
+  template <typename T>                                                                        \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, \
+            int32_t count, Model::Site site = Model::Site::here()) {                           \
+    Model::elementwise({#Name, site}, Model::Op::op, Model::count_type<T>(),                   \
+                       Model::Extent::of_count(count), {dst.handle()}, {src0.handle()},        \
+                       Model::Operand{src1.handle()});                                         \
+  }                                                                                            \
+  template <typename T, bool kSetMask = true>                                                  \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, \
+            Model::Mask mask, int64_t repeats, const BinaryRepeatParams& params,               \
+            Model::Site site = Model::Site::here()) {                                          \
+    Model::elementwise({#Name, site}, Model::Op::op, Model::repeat_type<T>(),                  \
+                       Model::Extent::of_repeats(kSetMask, mask, repeats),                     \
+                       Model::dst_operand(dst, params), Model::src0_operand(src0, params),     \
+                       Model::src1_operand(src1, params));                                     \
+  }
+
+#define TALLYMARK_UNARY(Name, op, type)                                                   \
+  template <typename T>                                                                   \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count,          \
+            Model::Site site = Model::Site::here()) {                                     \
+    Model::elementwise({#Name, site}, Model::Op::op, Model::type<T>(),                    \
+                       Model::Extent::of_count(count), {dst.handle()}, {src.handle()});   \
+  }                                                                                       \
+  template <typename T, bool kSetMask = true>                                             \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, Model::Mask mask,       \
+            int64_t repeats, const UnaryRepeatParams& params,                             \
+            Model::Site site = Model::Site::here()) {                                     \
+    Model::elementwise({#Name, site}, Model::Op::op, Model::type<T>(),                    \
+                       Model::Extent::of_repeats(kSetMask, mask, repeats),                \
+                       Model::dst_operand(dst, params), Model::src_operand(src, params)); \
+  }
+
+// Without kSetMask, the count form ignores its count and issues one repeat.
+#define TALLYMARK_WITH_SCALAR(Name, op, type)                                                 \
+  template <typename T, bool kSetMask = true>                                                 \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, T scalar, int32_t count,    \
+            Model::Site site = Model::Site::here()) {                                         \
+    Model::elementwise(                                                                       \
+        {#Name, site}, Model::Op::op, Model::type<T>(),                                       \
+        kSetMask ? Model::Extent::of_count(count) : Model::Extent::of_repeats(false, 0, 1),   \
+        {dst.handle()}, {src.handle()}, Model::Second(Model::to_bits(scalar)));               \
+  }                                                                                           \
+  template <typename T, bool kSetMask = true>                                                 \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, T scalar, Model::Mask mask, \
+            int64_t repeats, const UnaryRepeatParams& params,                                 \
+            Model::Site site = Model::Site::here()) {                                         \
+    Model::elementwise({#Name, site}, Model::Op::op, Model::type<T>(),                        \
+                       Model::Extent::of_repeats(kSetMask, mask, repeats),                    \
+                       Model::dst_operand(dst, params), Model::src_operand(src, params),      \
+                       Model::Second(Model::to_bits(scalar)));                                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+TALLYMARK_BINARY(Add, kAdd, arithmetic_type, arithmetic_type)
+TALLYMARK_BINARY(Sub, kSub, arithmetic_type, arithmetic_type)
+TALLYMARK_BINARY(Mul, kMul, arithmetic_type, arithmetic_type)
+TALLYMARK_BINARY(Max, kMax, arithmetic_type, arithmetic_type)
+TALLYMARK_BINARY(Min, kMin, arithmetic_type, arithmetic_type)
+TALLYMARK_BINARY(Div, kDiv, float_type, float_type)
+TALLYMARK_BINARY(And, kAnd, counted_logic_type, logic_type)
+TALLYMARK_BINARY(Or, kOr, counted_logic_type, logic_type)
+TALLYMARK_UNARY(Abs, kAbs, float_type)
+TALLYMARK_UNARY(Sqrt, kSqrt, float_type)
+TALLYMARK_UNARY(Exp, kExp, float_type)
+TALLYMARK_UNARY(Ln, kLn, float_type)
+TALLYMARK_UNARY(Not, kNot, logic_type)
+TALLYMARK_WITH_SCALAR(Adds, kAdd, arithmetic_type)
+TALLYMARK_WITH_SCALAR(Muls, kMul, arithmetic_type)
+TALLYMARK_WITH_SCALAR(Maxs, kMax, arithmetic_type)
+TALLYMARK_WITH_SCALAR(Mins, kMin, arithmetic_type)
+TALLYMARK_WITH_SCALAR(ShiftLeft, kShiftLeft, shift_type)
+TALLYMARK_WITH_SCALAR(ShiftRight, kShiftRight, shift_type)
+#undef TALLYMARK_BINARY
+#undef TALLYMARK_UNARY
+#undef TALLYMARK_WITH_SCALAR
+
+template <typename T, bool kSetMask = true>
+void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, T bits, Model::Mask mask,
+                int64_t repeats, const UnaryRepeatParams& params, bool round,
+                Model::Site site = Model::Site::here()) {
+  Model::elementwise({"ShiftRight", site},
+                     round ? Model::Op::kShiftRightRounded : Model::Op::kShiftRight,
+                     Model::shift_type<T>(), Model::Extent::of_repeats(kSetMask, mask, repeats),
+                     Model::dst_operand(dst, params), Model::src_operand(src, params),
+                     Model::Second(Model::to_bits(bits)));
+}
+
+template <typename T>
+void Duplicate(const LocalTensor<T>& dst, T value, int32_t count,
+               Model::Site site = Model::Site::here()) {
+  Model::duplicate({"Duplicate", site}, Model::movable_type<T>(), Model::Extent::of_count(count),
+                   {dst.handle()}, Model::to_bits(value));
+}
+template <typename T, bool kSetMask = true>
+void Duplicate(const LocalTensor<T>& dst, T value, Model::Mask mask, int64_t repeats,
+               uint16_t block_stride, uint8_t repeat_stride,
+               Model::Site site = Model::Site::here()) {
+  Model::duplicate({"Duplicate", site}, Model::movable_type<T>(),
+                   Model::Extent::of_repeats(kSetMask, mask, repeats),
+                   {dst.handle(), block_stride, repeat_stride}, Model::to_bits(value));
+}
+
+template <typename T, bool kSetMask = true>
+void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, Model::Mask mask, int64_t repeats,
+          const CopyRepeatParams& params, Model::Site site = Model::Site::here()) {
+  Model::masked_copy({"Copy", site}, Model::movable_type<T>(),
+                     Model::Extent::of_repeats(kSetMask, mask, repeats),
+                     {dst.handle(), params.dstStride, params.dstRepeatSize},
+                     {src.handle(), params.srcStride, params.srcRepeatSize});
+}
+
+template <typename T>
+void CreateVecIndex(const LocalTensor<T>& dst, T first, uint32_t count,
+                    Model::Site site = Model::Site::here()) {
+  Model::create_index({"CreateVecIndex", site}, Model::arithmetic_type<T>(),
+                      Model::Extent::of_count(count), {dst.handle()}, Model::to_bits(first));
+}
+template <typename T>
+void CreateVecIndex(const LocalTensor<T>& dst, T first, Model::Mask mask, int64_t repeats,
+                    uint16_t block_stride, uint8_t repeat_stride,
+                    Model::Site site = Model::Site::here()) {
+  Model::create_index({"CreateVecIndex", site}, Model::arithmetic_type<T>(),
+                      Model::Extent::of_repeats(true, mask, repeats),
+                      {dst.handle(), block_stride, repeat_stride}, Model::to_bits(first));
+}
+
+template <typename To, typename From>
+void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode mode, uint32_t count,
+          Model::Site site = Model::Site::here()) {
+  Model::cast<To, From>(site, mode, Model::Extent::of_count(count), {dst.handle()}, {src.handle()});
+}
+template <typename To, typename From, bool kSetMask = true>
+void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode mode,
+          Model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,
+          Model::Site site = Model::Site::here()) {
+  Model::cast<To, From>(site, mode, Model::Extent::of_repeats(kSetMask, mask, repeats),
+                        Model::dst_operand(dst, params), Model::src_operand(src, params));
+}
+inline void SetDeqScale(half scale) { Model::set_dequantize_scale(scale); }
+
+}  // namespace AscendC

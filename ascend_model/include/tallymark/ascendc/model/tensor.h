@@ -1,0 +1,89 @@
+// Handles to the unified buffer and to global memory.
+#pragma once
+
+#include "language.h"
+
+namespace AscendC {
+
+template <typename T>
+class LocalTensor {
+ public:
+  using PrimType = T;
+
+  LocalTensor() = default;
+  explicit LocalTensor(const Model::Local& handle) : handle_(handle) {}
+
+  LocalTensor operator[](uint32_t offset) const {
+    const uint32_t skipped = offset * kSize;
+    return LocalTensor({handle_.address + skipped,
+                        handle_.bytes > skipped ? handle_.bytes - skipped : 0, handle_.buffer});
+  }
+  template <typename U>
+  LocalTensor<U> ReinterpretCast() const {
+    return LocalTensor<U>(handle_);
+  }
+
+  uint32_t GetSize() const { return handle_.bytes / kSize; }
+  void SetSize(uint32_t count) { handle_.bytes = count * kSize; }
+
+  T GetValue(uint32_t index, Model::Site site = Model::Site::here()) const {
+    return Model::from_bits<T>(
+        Model::get_local({"GetValue", site}, handle_, Model::type_of<T>(), index));
+  }
+  template <typename S>
+  void SetValue(uint32_t index, S value, Model::Site site = Model::Site::here()) const {
+    Model::set_local({"SetValue", site}, handle_, Model::type_of<T>(), index,
+                     Model::to_bits(static_cast<T>(value)));
+  }
+  T* GetPhyAddr(Model::Site site = Model::Site::here()) const {
+    return static_cast<T*>(Model::local_pointer({"GetPhyAddr", site}, handle_));
+  }
+
+  const Model::Local& handle() const { return handle_; }
+
+ private:
+  static constexpr uint32_t kSize = sizeof(T);
+
+  Model::Local handle_;
+};
+
+template <typename T>
+class GlobalTensor {
+ public:
+  using PrimType = T;
+
+  // As on the device, `count` is not enforced. Accesses are checked against the real allocation.
+  void SetGlobalBuffer(T* pointer, uint64_t count = 0) {
+    handle_.origin = handle_.address = reinterpret_cast<uintptr_t>(pointer);
+    count_ = count;
+  }
+
+  GlobalTensor operator[](uint64_t offset) const {
+    GlobalTensor rest = *this;
+    rest.handle_.address += offset * sizeof(T);
+    rest.count_ = count_ > offset ? count_ - offset : 0;
+    return rest;
+  }
+
+  uint64_t GetSize() const { return count_; }
+
+  std::remove_cv_t<T> GetValue(uint64_t index, Model::Site site = Model::Site::here()) const {
+    return Model::from_bits<std::remove_cv_t<T>>(
+        Model::get_global({"GetValue", site}, (*this)[index].handle_, Model::type_of<T>()));
+  }
+  void SetValue(uint64_t index, T value, Model::Site site = Model::Site::here()) const {
+    Model::set_global({"SetValue", site}, (*this)[index].handle_, Model::type_of<T>(),
+                      Model::to_bits(value));
+  }
+  T* GetPhyAddr() const {
+    return reinterpret_cast<T*>(handle_.address);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  const Model::Global& handle() const { return handle_; }
+
+ private:
+  Model::Global handle_;
+  uint64_t count_ = 0;
+};
+
+}  // namespace AscendC

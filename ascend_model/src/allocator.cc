@@ -1,0 +1,283 @@
+#include "allocator.h"
+
+#include "core.h"
+
+namespace tallymark::ascend_model::detail {
+namespace {
+
+constexpr uint32_t kMaxBuffers = 64;
+constexpr uint64_t kMessageAreaBytes = 64;  // At the top of the unified buffer.
+
+}  // namespace
+
+void Allocator::require_pipe() const {
+  if (pipe == nullptr) reporter_.stop(Check::kQueue, {"needs a live TPipe"});
+}
+
+void Allocator::reset() {
+  for (const Queue& queue : queues_) {
+    for (const Slot& slot : queue.slots) {
+      const Reporter reporter = reporter_.at(slot.last);
+      if (slot.state == Slot::State::kQueued)
+        reporter.error(Check::kQueue, {"its tensor is never dequeued"});
+      if (slot.state == Slot::State::kHeld)
+        reporter.warn(Check::kQueue, {"its tensor is never freed"});
+    }
+  }
+  released_queues_ += static_cast<uint32_t>(queues_.size());
+  queues_.clear();
+  memory_.release_buffers();
+  used_ = buffers_ = 0;
+  stack_ = {};
+  events_ = {};
+}
+
+Local Allocator::allocate(uint32_t bytes) {
+  require_pipe();
+  const Span span{used_, used_ + round_up(bytes, kBlockBytes)};
+  if (span.end > capacity_) {
+    reporter_.stop(Check::kCapacity,
+                   {"asks for ", span.size(), " bytes, but only ", capacity_ - used_,
+                    " of the unified buffer's ", capacity_, " are left"});
+  }
+  if (++buffers_ > kMaxBuffers)
+    reporter_.error(Check::kCapacity, {"a kernel can have only ", kMaxBuffers, " buffers"});
+  used_ = span.end;
+  if (span.begin < memory_.extent())
+    memory_.at(span.begin).forget(std::min(span.end, memory_.extent()) - span.begin);
+  return memory_.add_buffer(span);
+}
+
+Local Allocator::stack() {
+  require_pipe();
+  if (stack_.buffer == 0 || stack_.address != used_) {
+    stack_ = memory_.add_buffer({used_, std::max(used_, memory_.size() - kMessageAreaBytes)});
+  }
+  return stack_;
+}
+
+uint32_t Allocator::add_queue(const QueueShape& shape, uint32_t buffers, uint32_t bytes) {
+  reporter_.check_range("the number of buffers", buffers, 1, kMaxBuffers);
+  Queue& queue = queues_.emplace_back(Queue{shape});
+  for (uint32_t i = 0; i < buffers; ++i) queue.slots.push_back({allocate(bytes)});
+  return released_queues_ + static_cast<uint32_t>(queues_.size());
+}
+
+Allocator::Queue& Allocator::find_queue(uint32_t queue) {
+  if (queue <= released_queues_ || queue > released_queues_ + queues_.size()) {
+    reporter_.stop(Check::kQueue, {"the live TPipe has not called InitBuffer on this queue"});
+  }
+  return queues_[queue - released_queues_ - 1];
+}
+
+Allocator::Slot* Allocator::held_slot(Queue& queue, const Local& tensor) const {
+  for (Slot& slot : queue.slots) {
+    if (slot.tensor.buffer != tensor.buffer) continue;
+    if (slot.state == Slot::State::kHeld) return &slot;
+    const Origin other{slot.last, reporter_.origin.core};
+    reporter_.error(Check::kQueue,
+                    {slot.state == Slot::State::kFree ? "the tensor is already free"
+                                                      : "the tensor is still in the queue"},
+                    &other);
+    return nullptr;
+  }
+  reporter_.error(Check::kQueue, {"the tensor does not come from this queue"});
+  return nullptr;
+}
+
+void Allocator::move(Slot& slot, Slot::State state) {
+  slot.state = state;
+  slot.last = reporter_.origin.call;
+  memory_.buffer(slot.tensor).state =
+      state == Slot::State::kFree ? Buffer::State::kFreed : Buffer::State::kUsable;
+}
+
+void Allocator::set_flag(Slot& slot, AscendC::HardEvent event) {
+  slot.flag = pipes_.signal(source(event));
+  slot.event_id = find_event(event, false);
+  if (slot.event_id < 0) return;
+  events_[index(event)][static_cast<size_t>(slot.event_id)] = Holder::kQueue;
+  if (pipes_.flag_is_set(event, slot.event_id)) {
+    reporter_.warn(Check::kFlag,
+                   {"may take event id ", slot.event_id,
+                    ", which the kernel has set without reserving it by AllocEventID"});
+  }
+}
+
+void Allocator::wait_flag(Slot& slot, AscendC::HardEvent event) {
+  if (!slot.flag) return;
+  pipes_.await(target(event), *slot.flag);
+  slot.flag.reset();
+  if (slot.event_id >= 0)
+    events_[index(event)][static_cast<size_t>(slot.event_id)] = Holder::kNobody;
+}
+
+Local Allocator::alloc_tensor(uint32_t queue) {
+  Queue& from = find_queue(queue);
+  int64_t in_use = 0;
+  for (const Queue& other : queues_) {
+    if (other.shape.position != from.shape.position) continue;
+    for (const Slot& slot : other.slots) in_use += slot.state != Slot::State::kFree ? 1 : 0;
+  }
+  if (in_use >= kEventIds)
+    reporter_.error(Check::kCapacity,
+                    {"only ", kEventIds, " queue buffers of one position can be in use"});
+
+  for (size_t tried = 0; tried < from.slots.size(); ++tried) {
+    Slot& slot = from.slots[from.next++ % from.slots.size()];
+    if (slot.state != Slot::State::kFree) continue;
+    wait_flag(slot, from.shape.freed);
+    move(slot, Slot::State::kHeld);
+    memory_.reach(slot.tensor.address + slot.tensor.bytes);
+    memory_.at(slot.tensor.address).forget(slot.tensor.bytes);
+    return slot.tensor;
+  }
+  reporter_.stop(Check::kQueue, {"none of the queue's ", from.slots.size(), " buffers is free"});
+}
+
+void Allocator::enqueue(uint32_t queue, const Local& tensor) {
+  Queue& to = find_queue(queue);
+  Slot* slot = held_slot(to, tensor);
+  if (slot == nullptr) return;
+  if (std::ssize(to.queued) >= to.shape.depth)
+    reporter_.error(Check::kQueue, {"the queue is full at its depth of ", to.shape.depth});
+  set_flag(*slot, to.shape.filled);
+  move(*slot, Slot::State::kQueued);
+  to.queued.push_back(slot);
+}
+
+Local Allocator::dequeue(uint32_t queue) {
+  Queue& from = find_queue(queue);
+  if (from.queued.empty()) reporter_.stop(Check::kQueue, {"the queue is empty"});
+  Slot& slot = *from.queued.front();
+  from.queued.pop_front();
+  wait_flag(slot, from.shape.filled);
+  move(slot, Slot::State::kHeld);
+  return slot.tensor;
+}
+
+void Allocator::free_tensor(uint32_t queue, const Local& tensor) {
+  Queue& to = find_queue(queue);
+  Slot* slot = held_slot(to, tensor);
+  if (slot == nullptr) return;
+  set_flag(*slot, to.shape.freed);
+  move(*slot, Slot::State::kFree);
+}
+
+void Allocator::free_events(uint32_t queue) {
+  Queue& from = find_queue(queue);
+  for (Slot& slot : from.slots) {
+    if (slot.state == Slot::State::kFree) wait_flag(slot, from.shape.freed);
+  }
+}
+
+int Allocator::find_event(AscendC::HardEvent event, bool reserve) {
+  auto& holders = events_[index(event)];
+  const auto id = std::ranges::find(holders, Holder::kNobody) - holders.begin();
+  if (id == kEventIds) {
+    reporter_.error(Check::kCapacity, {"all ", kEventIds, " event ids for ", name(source(event)),
+                                       "_", name(target(event)), " are taken"});
+    return -1;
+  }
+  if (reserve) holders[static_cast<size_t>(id)] = Holder::kKernel;
+  return static_cast<int>(id);
+}
+
+void Allocator::release_event(AscendC::HardEvent event, int id) {
+  if (!reporter_.check_range("the event id", id, 0, kEventIds - 1)) return;
+  Holder& holder = events_[index(event)][static_cast<size_t>(id)];
+  if (holder != Holder::kKernel)
+    return reporter_.error(Check::kFlag, {"event id ", id, " does not come from AllocEventID"});
+  holder = Holder::kNobody;
+}
+
+bool Allocator::queue_holds(AscendC::HardEvent event, int id) const {
+  return events_[index(event)][static_cast<size_t>(id)] == Holder::kQueue;
+}
+
+void open_pipe(const Call& call, void* pipe, int architecture) {
+  Core& core = enter(call);
+  if (architecture != (core.launch.chip == Chip::kAtlasA2 ? 2201 : 3510)) {
+    core.reporter.stop(Check::kUnsupported, {"the kernel was compiled with __NPU_ARCH__ ",
+                                             architecture, ", but the Device is another chip"});
+  }
+  if (core.allocator.pipe != nullptr)
+    core.reporter.stop(Check::kQueue, {"another TPipe is still alive"});
+  core.allocator.pipe = pipe;
+}
+
+void close_pipe(const void* pipe) noexcept {
+  Core* core = running_core();
+  if (core == nullptr || core->allocator.pipe != pipe) return;
+  core->allocator.pipe = nullptr;
+  if (std::uncaught_exceptions() != 0) return;
+  try {
+    core->pipes.drain();
+    core->allocator.reset();
+  } catch (const LaunchEnded&) {  // NOLINT(bugprone-empty-catch): the next call throws again.
+  }
+}
+
+void reset_pipe(const Call& call) {
+  Core& core = enter(call);
+  core.pipes.drain();
+  core.allocator.reset();
+}
+
+void* live_pipe(const Call& call) {
+  const Allocator& allocator = enter(call).allocator;
+  allocator.require_pipe();
+  return allocator.pipe;
+}
+
+Local init_buffer(const Call& call, uint32_t bytes) {
+  return enter(call).allocator.allocate(bytes);
+}
+
+Local buffer_tensor(const Call& call, const Local& buffer, uint64_t offset, uint64_t bytes) {
+  const Reporter& reporter = enter(call).reporter;
+  // A kernel may fetch a tensor that it never uses, as from a buffer that this tiling leaves out.
+  if (buffer.buffer == 0) return {};
+  if (offset + bytes > buffer.bytes)
+    reporter.error(Check::kBounds,
+                   {"asks for ", offset + bytes, " bytes of a buffer of ", buffer.bytes});
+  return {static_cast<uint32_t>(buffer.address + offset), static_cast<uint32_t>(bytes),
+          buffer.buffer};
+}
+
+Local stack_buffer(const Call& call) { return enter(call).allocator.stack(); }
+
+uint32_t init_queue(const Call& call, const QueueShape& shape, uint32_t buffers, uint32_t bytes) {
+  return enter(call).allocator.add_queue(shape, buffers, bytes);
+}
+
+Local alloc_tensor(const Call& call, uint32_t queue) {
+  return enter(call).allocator.alloc_tensor(queue);
+}
+
+void enqueue(const Call& call, uint32_t queue, const Local& tensor) {
+  enter(call).allocator.enqueue(queue, tensor);
+}
+
+Local dequeue(const Call& call, uint32_t queue) { return enter(call).allocator.dequeue(queue); }
+
+void free_tensor(const Call& call, uint32_t queue, const Local& tensor) {
+  enter(call).allocator.free_tensor(queue, tensor);
+}
+
+void free_queue_events(const Call& call, uint32_t queue) {
+  enter(call).allocator.free_events(queue);
+}
+
+AscendC::TEventID find_event(const Call& call, AscendC::HardEvent event, bool reserve) {
+  Core& core = enter(call);
+  const int id = core.allocator.find_event(event, reserve);
+  if (id < 0) core.reporter.stop();
+  return static_cast<AscendC::TEventID>(id);
+}
+
+void release_event(const Call& call, AscendC::HardEvent event, int32_t id) {
+  enter(call).allocator.release_event(event, id);
+}
+
+}  // namespace tallymark::ascend_model::detail

@@ -1,0 +1,77 @@
+// The state behind a core's TPipe: its buffers, queues and event ids.
+#pragma once
+
+#include <deque>
+
+#include "unified_buffer.h"
+
+namespace tallymark::ascend_model::detail {
+
+class Allocator {
+ public:
+  Allocator(const Reporter& reporter, Pipes& pipes, UnifiedBuffer& memory, Chip chip)
+      : reporter_(reporter),
+        pipes_(pipes),
+        memory_(memory),
+        capacity_(unified_buffer_bytes(chip)) {}
+
+  void* pipe = nullptr;  // The live TPipe.
+
+  void require_pipe() const;
+  // Releases everything, and reports what the queues still hold.
+  void reset();
+  uint64_t used() const { return used_; }
+  Local allocate(uint32_t bytes);
+  Local stack();
+
+  uint32_t add_queue(const QueueShape& shape, uint32_t buffers, uint32_t bytes);
+  Local alloc_tensor(uint32_t queue);
+  void enqueue(uint32_t queue, const Local& tensor);
+  Local dequeue(uint32_t queue);
+  void free_tensor(uint32_t queue, const Local& tensor);
+  void free_events(uint32_t queue);
+
+  // Returns -1, with a report, if none is free.
+  int find_event(AscendC::HardEvent event, bool reserve);
+  void release_event(AscendC::HardEvent event, int id);
+  bool queue_holds(AscendC::HardEvent event, int id) const;
+
+ private:
+  enum class Holder : uint8_t { kNobody, kKernel, kQueue };
+  struct Slot {
+    enum class State : uint8_t { kFree, kHeld, kQueued };
+
+    Local tensor;
+    State state = State::kFree;
+    Call last{};                  // What put it in that state.
+    std::optional<Clock> flag{};  // Set by EnQue or FreeTensor, and not yet awaited.
+    int event_id = -1;
+  };
+  struct Queue {
+    QueueShape shape;
+    std::vector<Slot> slots{};
+    std::deque<Slot*> queued{};
+    size_t next = 0;  // Buffers are handed out in turn.
+  };
+
+  Queue& find_queue(uint32_t queue);
+  // Null, with a report, unless the kernel holds this tensor from this queue.
+  Slot* held_slot(Queue& queue, const Local& tensor) const;
+  void move(Slot& slot, Slot::State state);
+  void set_flag(Slot& slot, AscendC::HardEvent event);
+  void wait_flag(Slot& slot, AscendC::HardEvent event);
+
+  const Reporter& reporter_;
+  Pipes& pipes_;
+  UnifiedBuffer& memory_;
+  uint64_t capacity_;
+
+  uint64_t used_ = 0;
+  uint32_t buffers_ = 0;
+  Local stack_;
+  uint32_t released_queues_ = 0;
+  std::deque<Queue> queues_;
+  std::array<std::array<Holder, kEventIds>, kEvents> events_{};
+};
+
+}  // namespace tallymark::ascend_model::detail

@@ -1,0 +1,214 @@
+// GatherMask, Gather, Brcb and Transpose.
+#include "lanes.h"
+
+namespace tallymark::ascend_model::detail {
+namespace {
+
+// A byte of each of GatherMask's built-in patterns, which are numbered from 1.
+constexpr std::array<uint8_t, 7> kPatterns = {0x55, 0xAA, 0x11, 0x22, 0x44, 0x88, 0xFF};
+
+// Returns how many elements it kept. `to` needs room for one more.
+template <typename T>
+uint64_t compact(uint8_t* to, const uint8_t* from, const uint8_t* bits, uint64_t first_bit,
+                 uint64_t count) {
+  uint64_t kept = 0;
+  for (uint64_t i = 0; i < count; ++i) {
+    store(to, kept, load<T>(from, i));
+    kept += bit_at(bits, first_bit + i) ? 1 : 0;
+  }
+  return kept;
+}
+
+Cells read_pattern(Core& core, const Lanes& lanes, const Local& pattern, uint64_t pitch,
+                   Footprint& bytes) {
+  const uint64_t length = ceil_div(lanes.width(), 8);
+  for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat)
+    bytes.add(pattern.address + repeat * pitch, length);
+  const Cells cells = core.local.read("the pattern", pattern, bytes);
+  for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
+    const uint64_t begin = pattern.address + repeat * pitch;
+    const uint64_t whole = lanes.width() / 8;
+    const bool tail = whole != length && (cells.undefined[repeat * pitch + whole] &
+                                          ((1 << (lanes.width() % 8)) - 1)) != 0;
+    core.local.require_defined("the pattern", pattern, {begin, begin + (tail ? length : whole)});
+  }
+  return cells;
+}
+
+// The elements that a Gather reads, as offsets from its source.
+std::vector<uint64_t> gather_offsets(Core& core, const Lanes& lanes, const Local& offsets,
+                                     uint32_t base, uint64_t size) {
+  const Strided table{
+      "srcOffset", {offsets, 1, lanes.width() * sizeof(uint32_t) / kBlockBytes}, sizeof(uint32_t)};
+  const Footprint bytes = read(core, lanes, table);
+  std::vector<uint64_t> found;
+  found.reserve(lanes.count());
+  uint64_t all_bits = base;
+  for (const Span& span : bytes.spans()) {
+    core.local.require_defined(table.role, offsets, span);
+    for (uint64_t address = span.begin; address < span.end; address += sizeof(uint32_t)) {
+      const uint64_t offset = load<uint32_t>(core.local.at(address).data);
+      all_bits |= offset;
+      found.push_back(base + offset);
+    }
+  }
+  if (all_bits % size != 0)
+    core.reporter.stop(
+        Check::kAlignment,
+        {"srcBaseAddr and each offset count bytes, and must be multiples of ", size});
+  return found;
+}
+
+Footprint gathered_bytes(const Core& core, const Local& src, const std::vector<uint64_t>& offsets,
+                         uint64_t size) {
+  const auto [low, high] = std::ranges::minmax(offsets);
+  if (high >= core.local.size()) return {src.address + low, high + size - low};
+  std::vector<uint8_t> touched((high - low) / size + 1);
+  for (const uint64_t offset : offsets) touched[(offset - low) / size] = 1;
+  Footprint bytes;
+  for (uint64_t i = 0; i < touched.size(); ++i) {
+    if (touched[i] != 0) bytes.add(src.address + low + i * size, size);
+  }
+  return bytes;
+}
+
+template <typename T>
+void gather_elements(const Cells& to, const Cells& from, const uint64_t* offsets, uint64_t count) {
+  for (uint64_t i = 0; i < count; ++i) {
+    store(to.data, i, load<T>(from.data + offsets[i]));
+    store(to.undefined, i, load<T>(from.undefined + offsets[i]));
+  }
+}
+
+}  // namespace
+
+uint64_t gather_mask(const Call& call, Type type, const Local& dst, const Local& src,
+                     const Local* pattern, uint8_t built_in, bool counted, uint32_t mask,
+                     const AscendC::GatherMaskParams& params) {
+  Core& core = enter(call, Pipe::kVector);
+  reset_mask(core);
+  write_mask(core, 0, mask);
+  const uint64_t size = type.size;
+  const bool valid =
+      (!counted ||
+       core.reporter.check_range("the mask", mask, 1, static_cast<int64_t>(core.local.size()))) &&
+      (pattern != nullptr ||
+       core.reporter.check_range("the pattern", built_in, 1, kPatterns.size()));
+  const Lanes lanes =
+      Lanes::whole(counted ? mask : kRepeatBytes / size, valid ? params.repeatTimes : 0);
+  if (lanes.repeats() == 0) {
+    core.end_vector(0, 0);
+    return 0;
+  }
+
+  const Strided source{"src0", {src, params.src0BlockStride, params.src0RepeatStride}, size};
+  const Footprint read_bytes = read(core, lanes, source);
+  const uint64_t pitch = pattern != nullptr ? params.src1RepeatStride * kBlockBytes : 0;
+  Footprint pattern_bytes;
+  const std::vector<uint8_t> fixed(ceil_div(lanes.width(), 8),
+                                   pattern != nullptr ? 0 : kPatterns[built_in - 1U]);
+  const uint8_t* bits = pattern != nullptr
+                            ? read_pattern(core, lanes, *pattern, pitch, pattern_bytes).data
+                            : fixed.data();
+
+  Staging staging((std::min(lanes.count(), core.local.size() / size + lanes.width()) + 1) * size);
+  const Cells kept = staging.cells();
+  const auto pack = size == 2 ? compact<uint16_t> : compact<uint32_t>;
+  uint64_t bytes = 0;
+  for (uint64_t repeat = 0; repeat < lanes.repeats() && bytes <= core.local.size(); ++repeat) {
+    lanes.for_each_piece(source, repeat, [&](uint64_t lane, uint64_t address, uint64_t length) {
+      const Cells from = core.local.at(address);
+      if (any_set(from.undefined, length)) {
+        const uint64_t count = pack(kept.undefined + bytes, from.undefined, bits + repeat * pitch,
+                                    lane, length / size);
+        std::memset(kept.undefined + bytes + count * size, 0, size);
+      }
+      bytes +=
+          size * pack(kept.data + bytes, from.data, bits + repeat * pitch, lane, length / size);
+    });
+  }
+
+  const Footprint written(dst.address, bytes);
+  const bool trails_source =
+      dst.address == src.address || dst.address + kRepeatBytes <= src.address;
+  if ((!trails_source && written.meets(read_bytes)) || written.meets(pattern_bytes)) {
+    core.reporter.error(Check::kOverlap,
+                        {"dst overlaps the pattern, or src0 without starting where it does"});
+  }
+  core.local.write("dst", dst, written).assign(kept, bytes);
+  if (core.options().gather_mask_tail == GatherMaskTail::kPoisoned && bytes != 0) {
+    const Span tail{dst.address + bytes, std::min(dst.address + round_up(bytes, kRepeatBytes),
+                                                  core.local.buffer(dst).span.end)};
+    core.local.reach(tail.end);
+    if (tail.begin < tail.end) core.local.at(tail.begin).forget(tail.size());
+  }
+  core.end_vector(
+      kGatherMaskCyclesPerRepeat *
+          static_cast<double>(lanes.repeats() * ceil_div(lanes.width() * size, kRepeatBytes)),
+      bytes);
+  core.pipes.stall_for(Pipe::kVector);  // For the count.
+  return bytes / size;
+}
+
+void gather(const Call& call, Type type, const Extent& extent, const Operand& dst, const Local& src,
+            const Local& offsets, uint32_t base) {
+  Core& core = enter(call, Pipe::kVector);
+  const Lanes lanes = resolve(core, extent, type.size);
+  core.registers.mask_clobbered_by = call;
+  if (lanes.repeats() == 0) return core.end_vector(0, 0);
+  const std::vector<uint64_t> found = gather_offsets(core, lanes, offsets, base, type.size);
+  const Footprint read_bytes = gathered_bytes(core, src, found, type.size);
+  const Cells from = core.local.read("src", src, read_bytes);
+  const Strided to{"dst", dst, type.size};
+  if (write(core, lanes, to).meets(read_bytes))
+    core.reporter.error(Check::kOverlap, {"dst overlaps src"});
+
+  const uint64_t* next = found.data();
+  for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
+    lanes.for_each_piece(to, repeat, [&](uint64_t, uint64_t address, uint64_t bytes) {
+      (type.size == 2
+           ? gather_elements<uint16_t>
+           : gather_elements<uint32_t>)(core.local.at(address), from, next, bytes / type.size);
+      next += bytes / type.size;
+    });
+  }
+  core.end_vector(static_cast<double>(found.size()) / kGatherElementsPerCycle,
+                  found.size() * type.size);
+}
+
+void broadcast(const Call& call, Type type, const Operand& dst, const Local& src, int64_t repeats) {
+  Core& core = enter(call, Pipe::kVector);
+  write_mask(core, AscendC::FULL_MASK, AscendC::FULL_MASK);
+  const Lanes lanes = Lanes::whole(kRepeatBytes / type.size, narrow_repeats(core, repeats));
+  constexpr uint64_t kBlocks = kRepeatBytes / kBlockBytes;
+  const Footprint read_bytes(src.address, lanes.repeats() * kBlocks * type.size);
+  const Cells from = core.local.read("src", src, read_bytes);
+  const Strided to{"dst", dst, type.size};
+  if (write(core, lanes, to).meets(read_bytes))
+    core.reporter.error(Check::kOverlap, {"dst overlaps src"});
+  for (uint64_t i = 0; i < lanes.repeats() * kBlocks; ++i) {
+    const Cells block =
+        core.local.at(to.address(i / kBlocks, i % kBlocks * kBlockBytes / type.size));
+    block.assign(from + i * type.size, type.size);
+    replicate(block.data, type.size, kBlockBytes);
+    replicate(block.undefined, type.size, kBlockBytes);
+  }
+  end_lanes(core, lanes, type.size);
+}
+
+void transpose(const Call& call, const Local& dst, const Local& src) {
+  constexpr uint64_t kSide = 16;
+  constexpr uint64_t kBytes = kSide * kSide * 2;
+  Core& core = enter(call, Pipe::kVector);
+  Staging matrix(kBytes);
+  matrix.cells().assign(core.local.read("src", src, kBytes), kBytes);
+  const Cells to = core.local.write("dst", dst, kBytes);
+  if (dst.address != src.address && Footprint(dst.address, kBytes).meets({src.address, kBytes})) {
+    core.reporter.error(Check::kOverlap, {"dst overlaps src without coinciding with it"});
+  }
+  for (uint64_t i = 0; i < kSide * kSide; ++i)
+    (to + 2 * i).assign(matrix.cells() + 2 * (i % kSide * kSide + i / kSide), 2);
+  core.end_vector(double{kBytes} / kRepeatBytes, kBytes);
+}
+
+}  // namespace tallymark::ascend_model::detail
