@@ -37,3 +37,15 @@ if(NOT SKBUILD)
   install(TARGETS tallymark_ascend_model EXPORT tallymark)
   install(DIRECTORY include/ TYPE INCLUDE)
 endif()
+
+set(TALLYMARK_REFERENCE_UNIQUE "" CACHE FILEPATH "DrivingSDK's unique_v2.h, to run on the model")
+if(TALLYMARK_REFERENCE_UNIQUE)
+  configure_file(tools/reference_unique_entry.cc.in reference_unique_entry.cc)
+  # Our warnings are not for the vendor's file.
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/reference_unique_entry.cc
+    PROPERTIES COMPILE_OPTIONS "-std=c++17;-w"
+  )
+  add_executable(reference_unique tools/reference_unique.cc reference_unique_entry.cc)
+  target_include_directories(reference_unique PRIVATE tools)
+  target_link_libraries(reference_unique PRIVATE tallymark::ascend_model)
+endif()
