@@ -17,6 +17,17 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
 target_compile_options(_core PRIVATE ${warnings})
 target_link_libraries(_core PRIVATE tallymark_objects Python::NumPy)
 
+# A module of its own, so that only those who ask for tallymark.ascend load the model.
+nanobind_add_module(_ascend NOSTRIP NB_SUPPRESS_WARNINGS binding/ascend.cc binding/numpy_array.cc)
+target_compile_options(_ascend PRIVATE ${warnings})
+target_link_libraries(_ascend PRIVATE tallymark_ascend_operators tallymark_objects Python::NumPy)
+if(SKBUILD)
+  install(TARGETS _ascend DESTINATION tallymark)
+  tallymark_install_highway(_ascend tallymark libs)
+else()
+  set_target_properties(_ascend PROPERTIES LIBRARY_OUTPUT_DIRECTORY tallymark)
+endif()
+
 if(SKBUILD)
   install(TARGETS _core DESTINATION tallymark)
   tallymark_install_highway(_core tallymark libs)

@@ -1,0 +1,141 @@
+"""The operators as Ascend C kernels, run on a checking model of the chip rather than on an NPU.
+
+Each function gives what its namesake in `tallymark` does, for fewer types, and raises `TypeError`
+listing them for any other. `cores` is how many vector cores the modelled chip has, from 1 to 48; a
+small input uses fewer. If the model finds a fault in a kernel, the call raises `ModelError`.
+"""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, SupportsIndex
+
+import numpy as np
+
+from . import _ascend, _kinds
+from ._array_like import Array, is_tensor
+from ._ascend import MAX_CORES, ModelError
+from ._elementwise import to_scalar
+
+__all__ = [
+    "MAX_CORES",
+    "CostReport",
+    "ModelError",
+    "PipeCost",
+    "bincount",
+    "fill",
+    "last_cost",
+    "max",
+    "sign",
+    "unique",
+]
+
+
+class PipeCost(NamedTuple):
+    """The work of one pipe of one core."""
+
+    instructions: int
+    bytes: int
+    estimated_cycles: float
+
+
+@dataclass(frozen=True)
+class CostReport:
+    """The model's estimate for one call. It has not been compared with hardware."""
+
+    cores: list[dict[str, PipeCost]] = field(repr=False)  # Those that ran, by the pipes' names.
+    estimated_critical_path_cycles: float
+    global_bytes_read: int
+    global_bytes_written: int
+    barriers: int
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+_last_cost: ContextVar[CostReport | None] = ContextVar("last_cost", default=None)
+
+
+def last_cost() -> CostReport | None:
+    """Return the cost report of this thread's latest call that succeeded, if there is one."""
+    return _last_cost.get()
+
+
+def _keep_cost(outcome: "_ascend.Outcome") -> Any:
+    cores = [{name: PipeCost(*cost) for name, cost in core.items()} for core in outcome[1]]
+    _last_cost.set(CostReport(cores, *outcome[2:]))
+    return outcome[0]
+
+
+def unique(x: Any, return_counts: bool = False, *, cores: SupportsIndex = MAX_CORES) -> Any:
+    """Return the distinct values of `x`, ascending, and on request how often each occurs.
+
+    For float16, bfloat16, float32, int16, int32 and int64, on Atlas A2.
+    """
+    array, as_bfloat16 = _kinds.to_numpy("unique", "x", x)
+    values, counts = _keep_cost(_ascend.unique(array, as_bfloat16, bool(return_counts), cores))
+    values = _kinds.like(x, values, as_bfloat16)
+    return (values, _kinds.like(x, counts)) if return_counts else values
+
+
+def bincount(
+    x: Any,
+    weights: Any = None,
+    *,
+    length: SupportsIndex,
+    dtype: Any = None,
+    exact: bool = True,
+    schedule: Literal["table", "windows", "global", "deterministic"] | None = None,
+    cores: SupportsIndex = MAX_CORES,
+) -> Array:
+    """Count each value in `range(length)`, or sum its weights, on Ascend 950. Others are dropped.
+
+    Args:
+        x: A 1-D array of int32, or a list of integers.
+        weights: Numbers of any type, in the shape of `x`.
+        length: The number of bins.
+        dtype: float32, or int32 or int64 unless the weights are floats. The default is int64 for
+            counts and float32 for weights.
+        exact: If false, float32 weights are added as float32 and in any order, unless the schedule
+            is "deterministic".
+        schedule: Where the cores keep the bins. By default it follows from the sizes.
+        cores: The modelled chip's vector cores.
+
+    Raises:
+        OverflowError: A total does not fit an integer result.
+    """
+    values, bfloat16_values = _kinds.to_numpy("bincount", "x", x)
+    if isinstance(x, list | tuple | range) and (values.size == 0 or values.dtype.kind in "biu"):
+        # A list has no type of its own. What int32 cannot hold stays out of every range.
+        values = values.astype(np.int64).clip(-1, np.iinfo(np.int32).max).astype(np.int32)
+    addends = (None, False) if weights is None else _kinds.to_numpy("bincount", "weights", weights)
+    if dtype is not None:
+        dtype = _kinds.to_numpy_dtype("bincount", dtype)
+    outcome = _ascend.bincount(
+        values, bfloat16_values, *addends, length, dtype, bool(exact), schedule, cores
+    )
+    return _kinds.like(weights if is_tensor(weights) else x, _keep_cost(outcome))
+
+
+def max(x: Any, axis: SupportsIndex | None, *, cores: SupportsIndex = MAX_CORES) -> Array:
+    """Return the largest elements along the first or the last axis, or with `None` over all.
+
+    For float16, float32 and int32, on Atlas A2. NaN propagates, and +0.0 is above -0.0.
+    """
+    array, as_bfloat16 = _kinds.to_numpy("max", "x", x)
+    return _kinds.like(x, _keep_cost(_ascend.max(array, as_bfloat16, axis, cores)))
+
+
+def sign(x: Any, *, cores: SupportsIndex = MAX_CORES) -> Array:
+    """Return -1, +0 or 1, and NaN for NaN. For float16 and float32, on Atlas A2."""
+    array, as_bfloat16 = _kinds.to_numpy("sign", "x", x)
+    return _kinds.like(x, _keep_cost(_ascend.sign(array, as_bfloat16, cores)))
+
+
+def fill(x: Array, value: Any, *, cores: SupportsIndex = MAX_CORES) -> None:
+    """Set every element of an array or tensor to `value`, in place. For any type, on Atlas A2."""
+
+    def write(array: Any, as_bfloat16: bool) -> None:
+        _keep_cost(_ascend.fill(array, to_scalar("fill", "value", value, as_bfloat16), cores))
+
+    _kinds.write_to("fill", "x", x, write)
