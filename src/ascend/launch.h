@@ -13,7 +13,7 @@
 namespace tallymark::ascend {
 
 // The model keeps several times as much beside it, to check each access.
-inline constexpr std::uint64_t kMaxGlobalBytes = std::uint64_t{1} << 30;
+inline constexpr std::uint64_t kMaxGlobalBytes = std::uint64_t{1} << 31;
 
 class Launch {
  public:

@@ -69,7 +69,7 @@ MaxPass plan_pass(MatrixShape shape, MaxAxis axis, std::uint32_t width, std::uin
       last_axis ? tile_bytes / width : spreading_tile(shape.columns, width, tile_bytes / 4, cores);
   const std::uint32_t columns = clamped(shape.columns, widest);
   std::uint32_t rows =
-      std::min(tile_bytes / round_up(columns * width, kBlockBytes), kMaxRowsOfCopy);
+      std::min(tile_bytes / std::max(round_up(columns * width, kBlockBytes), 1U), kMaxRowsOfCopy);
   rows = clamped(last_axis ? divide_up<std::uint64_t>(shape.rows, cores) : shape.rows, rows);
   // The gap between the rows of one copy is a 32-bit count of bytes.
   if (shape.pitch > UINT32_MAX / width) rows = 1;
@@ -86,7 +86,7 @@ MaxPass plan_pass(MatrixShape shape, MaxAxis axis, std::uint32_t width, std::uin
 void make_room(MaxData& data, const MaxPass& pass, std::uint32_t width) {
   const TileShape tile{pass.tile_rows, pass.tile_columns,
                        round_up(pass.tile_columns, kBlockBytes / width)};
-  const MaxAxis axis = pass.last_axis != 0 ? MaxAxis::kLast : MaxAxis::kFirst;
+  const MaxAxis axis = pass.last_axis ? MaxAxis::kLast : MaxAxis::kFirst;
   const std::uint32_t results = axis == MaxAxis::kLast ? tile.rows : tile.columns;
   data.tile_bytes = std::max(data.tile_bytes, tile.rows * tile.pitch * width);
   data.result_bytes = std::max(data.result_bytes, results * width);

@@ -47,8 +47,8 @@ class AscendBincount : public testing::Test {
     EXPECT_TRUE(same_elements(result, found.first, wanted.first) && found.second == wanted.second)
         << size << " values, " << request.length << " bins of " << name_of(result) << ", weights "
         << (weights != nullptr ? name_of(weights->dtype) : "none") << ", schedule "
-        << static_cast<int>(request.schedule.value_or(Schedule{})) << ", cores " << run.limits.cores
-        << ": " << found.second;
+        << (request.schedule ? static_cast<int>(*request.schedule) : 0) << ", cores "
+        << run.limits.cores << ": " << found.second;
   }
 
   // Small whole numbers, whose float32 sums are exact in any order.

@@ -70,7 +70,7 @@ TEST_F(AscendUnique, EveryAlternative) {
   for (const ascend::Run& run : alternative_runs(2)) {
     for (const DType dtype : {kBFloat16, kInt64}) {
       const Pattern pattern = dtype == kInt64 ? Pattern::kClusters : Pattern::kExtremes;
-      check(make_input(dtype, pattern, 2 * kSmallTiles / key_bytes(dtype) + 9, random_), run);
+      check(make_input(dtype, pattern, kSmallTiles / key_bytes(dtype) * 2 + 9, random_), run);
     }
   }
 }
@@ -104,7 +104,13 @@ TEST_F(AscendUnique, SkewedInputKeepsEveryCoreBusy) {
   }
 }
 
-// These two take minutes. Run them with --gtest_also_run_disabled_tests.
+// These are slow. Run them with --gtest_also_run_disabled_tests.
+TEST_F(AscendUnique, DISABLED_EstimatedPathIsAtMostHalfThatOfDrivingSdk) {
+  constexpr double kDrivingSdkCycles = 8'212'536;  // From `reference_unique float32 8000000 48`.
+  const Input input = make_input(kFloat32, Pattern::kRandom, 8'000'000, random_);
+  EXPECT_LT(check(input, {}).estimated_critical_path_cycles, kDrivingSdkCycles / 2);
+}
+
 TEST_F(AscendUnique, DISABLED_HundredsOfTilesOnEveryCoreCount) {
   for (const std::int64_t cores : kCoreCounts) {
     for (const DType dtype : {kTypes[calls_ % 5], kInt64}) {

@@ -22,7 +22,8 @@ struct BincountMemory {
 
 template <class T>
 __aicore__ inline __ubuf__ T* pointer_to(const LocalTensor<T>& tensor) {
-  return (__ubuf__ T*)tensor.GetPhyAddr();  // An integer on the chip.
+  // The address is an integer on the chip, and a pointer on a host.
+  return (__ubuf__ T*)tensor.GetPhyAddr();  // NOLINT(modernize-avoid-c-style-cast)
 }
 
 template <BinCells kCells>

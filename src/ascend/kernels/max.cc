@@ -22,14 +22,14 @@ class TileWalk {
   };
 
   __aicore__ explicit TileWalk(const MaxPass& pass) : pass_(pass) {
-    const uint64_t down = divide_up<uint64_t>(pass.rows, pass.tile_rows);
-    const uint64_t across = divide_up<uint64_t>(pass.columns, pass.tile_columns);
+    const auto down = divide_up<uint64_t>(pass.rows, pass.tile_rows);
+    const auto across = divide_up<uint64_t>(pass.columns, pass.tile_columns);
     if (slice() >= pass.slices) return;
     bands_ = share_of(last_axis() ? down : across, this_core() % pass.groups, pass.groups);
     steps_ = share_of(last_axis() ? across : down, slice(), pass.slices);
   }
 
-  __aicore__ bool last_axis() const { return pass_.last_axis != 0; }
+  __aicore__ bool last_axis() const { return pass_.last_axis; }
   __aicore__ uint64_t size() const { return (bands_.end - bands_.begin) * steps(); }
 
   __aicore__ Tile operator[](uint64_t index) const {

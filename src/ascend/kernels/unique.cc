@@ -139,7 +139,7 @@ class UniqueKernel {
       const LocalTensor<Element> output = buffers_.outputs.template AllocTensor<Element>();
       codec_.decode(output, found);
       send(buffers_.outputs, global<Element>(memory_.values)[place], output, found);
-      if (data_.wants_counts != 0) runs.send_lengths(global<int64_t>(memory_.counts)[place]);
+      if (data_.wants_counts) runs.send_lengths(global<int64_t>(memory_.counts)[place]);
       place += found;
     }
     return place;

@@ -27,7 +27,7 @@ __aicore__ inline void fill_word_pairs(const LocalTensor<uint32_t>& dst, uint64_
   for (uint32_t at = 0; at < words;) {
     const uint32_t lanes = lesser(words - at, kLanes);
     const uint32_t repeats = lesser((words - at) / lanes, kMaxRepeats);
-    uint64_t mask[2] = {kOddLanes >> (kLanes - lanes), 0};
+    uint64_t mask[2] = {kOddLanes >> (kLanes - lanes), 0};  // NOLINT(modernize-avoid-c-arrays)
     Duplicate(dst[at], static_cast<uint32_t>(value >> 32), mask, static_cast<uint8_t>(repeats), 1,
               8);
     at += lanes * repeats;

@@ -24,7 +24,7 @@ struct UniqueData {
   uint32_t size;
   uint32_t tile;  // In elements: a power of two, 128 or more.
   uint32_t tiles;
-  uint32_t wants_counts;
+  bool wants_counts;
 };
 
 // The cores form a grid: `groups` share the axis that stays, and `slices` the one that is reduced.
@@ -37,7 +37,7 @@ struct MaxPass {
   uint32_t tile_columns;
   uint32_t groups;
   uint32_t slices;
-  uint32_t last_axis;
+  bool last_axis;
 };
 
 struct MaxData {
