@@ -33,7 +33,7 @@ test: release
 sanitize: $(LIBRARIES)/.done
 	$(CONFIGURE) -B $(BUILD)/sanitize -DTALLYMARK_TESTS=ON -DCMAKE_BUILD_TYPE=None \
 		-DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)"
-	$(CMAKE) --build $(BUILD)/sanitize --target tallymark_tests
+	$(CMAKE) --build $(BUILD)/sanitize --target tallymark_tests ascend_model_tests
 	$(CTEST) --test-dir $(BUILD)/sanitize --label-exclude install
 
 test-install:

@@ -38,6 +38,10 @@ if(NOT SKBUILD)
   install(DIRECTORY include/ TYPE INCLUDE)
 endif()
 
+if(TALLYMARK_TESTS)
+  add_subdirectory(tests)
+endif()
+
 set(TALLYMARK_REFERENCE_UNIQUE "" CACHE FILEPATH "DrivingSDK's unique_v2.h, to run on the model")
 if(TALLYMARK_REFERENCE_UNIQUE)
   configure_file(tools/reference_unique_entry.cc.in reference_unique_entry.cc)

@@ -15,8 +15,10 @@ void Allocator::require_pipe() const {
 }
 
 void Allocator::reset() {
-  for (const Queue& queue : queues_) {
-    for (const Slot& slot : queue.slots) {
+  for (Queue& queue : queues_) {
+    for (Slot& slot : queue.slots) {
+      if (slot.state == Slot::State::kFree) wait_flag(slot, queue.shape.freed);
+
       const Reporter reporter = reporter_.at(slot.last);
       if (slot.state == Slot::State::kQueued)
         reporter.error(Check::kQueue, {"its tensor is never dequeued"});
@@ -218,11 +220,7 @@ void close_pipe(const void* pipe) noexcept {
   }
 }
 
-void reset_pipe(const Call& call) {
-  Core& core = enter(call);
-  core.pipes.drain();
-  core.allocator.reset();
-}
+void reset_pipe(const Call& call) { enter(call).allocator.reset(); }
 
 void* live_pipe(const Call& call) {
   const Allocator& allocator = enter(call).allocator;

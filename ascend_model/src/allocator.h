@@ -18,7 +18,7 @@ class Allocator {
   void* pipe = nullptr;  // The live TPipe.
 
   void require_pipe() const;
-  // Releases everything, and reports what the queues still hold.
+  // Releases everything, awaits FreeTensor's flags, and reports what the queues still hold.
   void reset();
   uint64_t used() const { return used_; }
   Local allocate(uint32_t bytes);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -36,6 +37,19 @@ inline bool any_set(const uint8_t* bytes, size_t count) {
   return count != 0 && (bytes[0] != 0 || std::memcmp(bytes, bytes + 1, count - 1) != 0);
 }
 
+// `first ? a : b`, without a branch.
+template <typename T>
+T blend(bool first, T a, T b) {
+  return static_cast<T>(b ^ ((a ^ b) & (0U - static_cast<unsigned>(first))));
+}
+
+// Bit i alone. Compilers vectorise a loop that reads this, but not one that shifts by i.
+inline constexpr auto kBits = [] {
+  std::array<uint32_t, 32> bits{};
+  for (size_t i = 0; i < bits.size(); ++i) bits[i] = 1U << i;
+  return bits;
+}();
+
 // Fills `bytes` bytes with copies of the `size` at their start.
 inline void replicate(uint8_t* to, size_t size, size_t bytes) {
   for (; size < bytes; size *= 2) std::memcpy(to + size, to, std::min(size, bytes - size));
@@ -52,39 +66,75 @@ struct Span {
   }
 };
 
-// The bytes that an operand touches. Neighbours are joined, so contiguous data is a single span.
+inline constexpr uint32_t kWholeBlock = ~uint32_t{0};
+
+// Those bytes of a span whose place in their block has its bit set in `mask`.
+struct Piece : Span {
+  uint32_t mask = kWholeBlock;
+
+  uint64_t first_block() const { return begin / kBlockBytes; }
+  uint64_t end_block() const { return ceil_div(end, kBlockBytes); }
+  uint32_t bytes_in(uint64_t block) const {
+    uint32_t bytes = mask;
+    if (block == first_block()) bytes &= kWholeBlock << (begin % kBlockBytes);
+    if (block + 1 == end_block()) bytes &= kWholeBlock >> ((0 - end) % kBlockBytes);
+    return bytes;
+  }
+};
+
+// The bytes that an operand touches. Neighbours are joined, so contiguous data is a single piece,
+// even under a mask that is the same in each block.
 class Footprint {
  public:
   Footprint() = default;
   Footprint(uint64_t begin, uint64_t bytes) { add(begin, bytes); }
 
   void add(uint64_t begin, uint64_t bytes) {
-    if (bytes == 0) return;
-    const uint64_t end = begin + bytes;
-    hull_ = spans_.empty() ? Span{begin, end}
-                           : Span{std::min(hull_.begin, begin), std::max(hull_.end, end)};
-    if (!spans_.empty() && begin >= spans_.back().begin && begin <= spans_.back().end) {
-      spans_.back().end = std::max(spans_.back().end, end);
-    } else {
-      spans_.push_back({begin, end});
-    }
+    if (bytes != 0) add({{begin, begin + bytes}}, 0);
+  }
+  // Adds the bytes of a block that `mask` has bits for.
+  void add_block(uint64_t address, uint32_t mask) {
+    const auto before = static_cast<uint64_t>(std::countr_zero(mask));
+    const auto after = static_cast<uint64_t>(std::countl_zero(mask));
+    add({{address + before, address + kBlockBytes - after},
+         std::rotl(mask, static_cast<int>(address % kBlockBytes))},
+        before + after);
   }
 
-  const std::vector<Span>& spans() const { return spans_; }
+  const std::vector<Piece>& pieces() const { return pieces_; }
   const Span& hull() const { return hull_; }
 
   bool meets(const Footprint& other) const {
     if (!hull_.meets(other.hull_)) return false;
-    for (const Span& mine : spans_) {
-      for (const Span& theirs : other.spans_) {
-        if (mine.meets(theirs)) return true;
+    for (const Piece& mine : pieces_) {
+      for (const Piece& theirs : other.pieces_) {
+        if (!mine.meets(theirs)) continue;
+        const Piece both{{std::max(mine.begin, theirs.begin), std::min(mine.end, theirs.end)},
+                         mine.mask & theirs.mask};
+        for (uint64_t block = both.first_block(); block < both.end_block(); ++block) {
+          if (both.bytes_in(block) != 0) return true;
+        }
       }
     }
     return false;
   }
 
  private:
-  std::vector<Span> spans_;
+  // The mask leaves a `gap` between one block's last byte and the next one's first.
+  void add(const Piece& piece, uint64_t gap) {
+    hull_ = {pieces_.empty() ? piece.begin : std::min(hull_.begin, piece.begin),
+             std::max(hull_.end, piece.end)};
+    if (!pieces_.empty()) {
+      Piece& last = pieces_.back();
+      if (piece.mask == last.mask && piece.begin >= last.begin && piece.begin <= last.end + gap) {
+        last.end = std::max(last.end, piece.end);
+        return;
+      }
+    }
+    pieces_.push_back(piece);
+  }
+
+  std::vector<Piece> pieces_;
   Span hull_;
 };
 

@@ -115,6 +115,7 @@ class Core {
   UnifiedBuffer local;
   Allocator allocator;
   Registers registers;
+  Staging staging;
   bool has_hardware_barrier = true;
   std::optional<ThreadBlockState> thread_block;
 

@@ -9,13 +9,25 @@ constexpr std::array<uint8_t, 7> kPatterns = {0x55, 0xAA, 0x11, 0x22, 0x44, 0x88
 
 // Returns how many elements it kept. `to` needs room for one more.
 template <typename T>
-uint64_t compact(uint8_t* to, const uint8_t* from, const uint8_t* bits, uint64_t first_bit,
-                 uint64_t count) {
+uint64_t compact(uint8_t* to, const uint8_t* from, const uint8_t* bits, uint64_t count) {
   uint64_t kept = 0;
-  for (uint64_t i = 0; i < count; ++i) {
-    store(to, kept, load<T>(from, i));
-    kept += bit_at(bits, first_bit + i) ? 1 : 0;
+  const auto keep = [&](uint64_t first, uint64_t length) {
+    const unsigned byte = bits[first / 8];
+    for (uint64_t i = 0; i < length; ++i) {
+      store(to, kept, load<T>(from, first + i));
+      kept += (byte >> i) & 1;
+    }
+  };
+  uint64_t first = 0;
+  for (; first + 8 <= count; first += 8) {
+    if (bits[first / 8] != 0xFF) {
+      keep(first, 8);
+      continue;
+    }
+    std::memcpy(to + kept * sizeof(T), from + first * sizeof(T), 8 * sizeof(T));
+    kept += 8;
   }
+  if (first != count) keep(first, count - first);
   return kept;
 }
 
@@ -40,17 +52,19 @@ std::vector<uint64_t> gather_offsets(Core& core, const Lanes& lanes, const Local
                                      uint32_t base, uint64_t size) {
   const Strided table{
       "srcOffset", {offsets, 1, lanes.width() * sizeof(uint32_t) / kBlockBytes}, sizeof(uint32_t)};
-  const Footprint bytes = read(core, lanes, table);
+  read(core, lanes, table);
   std::vector<uint64_t> found;
   found.reserve(lanes.count());
   uint64_t all_bits = base;
-  for (const Span& span : bytes.spans()) {
-    core.local.require_defined(table.role, offsets, span);
-    for (uint64_t address = span.begin; address < span.end; address += sizeof(uint32_t)) {
-      const uint64_t offset = load<uint32_t>(core.local.at(address).data);
-      all_bits |= offset;
-      found.push_back(base + offset);
-    }
+  for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
+    lanes.for_each_piece(table, repeat, [&](uint64_t, uint64_t address, uint64_t bytes) {
+      core.local.require_defined(table.role, offsets, {address, address + bytes});
+      for (uint64_t i = 0; i < bytes / sizeof(uint32_t); ++i) {
+        const uint64_t offset = load<uint32_t>(core.local.at(address).data, i);
+        all_bits |= offset;
+        found.push_back(base + offset);
+      }
+    });
   }
   if (all_bits % size != 0)
     core.reporter.stop(
@@ -111,20 +125,22 @@ uint64_t gather_mask(const Call& call, Type type, const Local& dst, const Local&
                             ? read_pattern(core, lanes, *pattern, pitch, pattern_bytes).data
                             : fixed.data();
 
-  Staging staging((std::min(lanes.count(), core.local.size() / size + lanes.width()) + 1) * size);
-  const Cells kept = staging.cells();
+  const uint64_t room =
+      (std::min(lanes.count(), core.local.size() / size + lanes.width()) + 1) * size;
+  const Cells kept = core.staging.cells(room);
+  std::memset(kept.undefined, 0, room);
   const auto pack = size == 2 ? compact<uint16_t> : compact<uint32_t>;
   uint64_t bytes = 0;
   for (uint64_t repeat = 0; repeat < lanes.repeats() && bytes <= core.local.size(); ++repeat) {
     lanes.for_each_piece(source, repeat, [&](uint64_t lane, uint64_t address, uint64_t length) {
       const Cells from = core.local.at(address);
+      const uint8_t* piece_bits = bits + repeat * pitch + lane / 8;
       if (any_set(from.undefined, length)) {
-        const uint64_t count = pack(kept.undefined + bytes, from.undefined, bits + repeat * pitch,
-                                    lane, length / size);
+        const uint64_t count =
+            pack(kept.undefined + bytes, from.undefined, piece_bits, length / size);
         std::memset(kept.undefined + bytes + count * size, 0, size);
       }
-      bytes +=
-          size * pack(kept.data + bytes, from.data, bits + repeat * pitch, lane, length / size);
+      bytes += size * pack(kept.data + bytes, from.data, piece_bits, length / size);
     });
   }
 
@@ -200,14 +216,14 @@ void transpose(const Call& call, const Local& dst, const Local& src) {
   constexpr uint64_t kSide = 16;
   constexpr uint64_t kBytes = kSide * kSide * 2;
   Core& core = enter(call, Pipe::kVector);
-  Staging matrix(kBytes);
-  matrix.cells().assign(core.local.read("src", src, kBytes), kBytes);
+  const Cells matrix = core.staging.cells(kBytes);
+  matrix.assign(core.local.read("src", src, kBytes), kBytes);
   const Cells to = core.local.write("dst", dst, kBytes);
   if (dst.address != src.address && Footprint(dst.address, kBytes).meets({src.address, kBytes})) {
     core.reporter.error(Check::kOverlap, {"dst overlaps src without coinciding with it"});
   }
   for (uint64_t i = 0; i < kSide * kSide; ++i)
-    (to + 2 * i).assign(matrix.cells() + 2 * (i % kSide * kSide + i / kSide), 2);
+    (to + 2 * i).assign(matrix + 2 * (i % kSide * kSide + i / kSide), 2);
   core.end_vector(double{kBytes} / kRepeatBytes, kBytes);
 }
 

@@ -39,7 +39,7 @@ std::vector<Span> Allocation::undefined_parts(const Span& span) {
       at = word.end;
     }
   }
-  return parts.spans();
+  return {parts.pieces().begin(), parts.pieces().end()};
 }
 
 bool Allocation::repair_guards() {

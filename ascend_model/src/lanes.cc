@@ -9,7 +9,7 @@ using AscendC::MaskMode;
 constexpr uint64_t kMaskBits = 128;
 // No operand that advances at all can have this many elements in the unified buffer.
 constexpr uint64_t kMaxCount = uint64_t{1} << 24;
-// Contiguous operands are computed in batches that stay in the first-level cache.
+// Lanes are computed in batches that stay in the first-level cache.
 constexpr uint64_t kBatchLanes = 1024;
 
 uint64_t low_bits(uint64_t count) { return count >= 64 ? FULL_MASK : (uint64_t{1} << count) - 1; }
@@ -38,7 +38,8 @@ uint64_t checked_count(const Core& core, uint64_t count) {
                                           : ""});
 }
 
-void check_overlap(const Core& core, const Lanes& lanes, const Strided& dst, const Span& dst_hull,
+// Returns whether a repeat may read what an earlier one wrote.
+bool check_overlap(const Core& core, const Lanes& lanes, const Strided& dst, const Span& dst_hull,
                    const Strided& src, bool accumulates) {
   const Operand& to = dst.operand;
   const Operand& from = src.operand;
@@ -46,60 +47,81 @@ void check_overlap(const Core& core, const Lanes& lanes, const Strided& dst, con
   const bool same_lanes =
       dst.size <= src.size &&
       (to.block_stride == from.block_stride || lanes.runs(0).back().end * src.size <= kBlockBytes);
-  if (same_lanes && to.tensor.address == from.tensor.address && lanes.contiguous(dst) &&
-      lanes.contiguous(src))
-    return;
+  const bool repeats_apart = from.repeat_stride * kBlockBytes >
+                             src.address(0, lanes.runs(0).back().end - 1) - from.tensor.address;
+  if (same_lanes && to.tensor.address == from.tensor.address && repeats_apart &&
+      to.repeat_stride * src.size == from.repeat_stride * dst.size)
+    return false;
+
   const RepeatBytes written = [&](uint64_t repeat) { return lanes.footprint(dst, repeat); };
   const RepeatBytes read = [&](uint64_t repeat) { return lanes.footprint(src, repeat); };
   for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
     if (same_lanes && dst.address(repeat, 0) == src.address(repeat, 0)) continue;
     if (written(repeat).meets(read(repeat))) {
-      return core.reporter.error(Check::kOverlap, {"in repeat ", repeat, ", dst overlaps ",
-                                                   src.role, " without coinciding with it"});
+      core.reporter.error(Check::kOverlap, {"in repeat ", repeat, ", dst overlaps ", src.role,
+                                            " without coinciding with it"});
+      return true;
     }
   }
-  if (accumulates && (to.repeat_stride == 0 || from.repeat_stride == 0)) return;
-  check_repeat_order(core, src.role, lanes.repeats(), dst_hull, written, read);
+  if (accumulates && (to.repeat_stride == 0 || from.repeat_stride == 0)) return true;
+  return !check_repeat_order(core, src.role, lanes.repeats(), dst_hull, written, read);
+}
+
+// Each byte of the result is all ones if its bit is set.
+constexpr auto kByteMasks = [] {
+  std::array<uint64_t, 256> masks{};
+  for (size_t bits = 0; bits < masks.size(); ++bits) {
+    for (size_t i = 0; i < 8; ++i) masks[bits] |= ((bits >> i) & 1) * 0xFF << (8 * i);
+  }
+  return masks;
+}();
+
+// Copies the bytes that `mask` has bits for. The others stay, or become 0.
+template <bool kKeepOthers>
+void copy_block(const Cells& to, const Cells& from, uint32_t mask) {
+  for (uint8_t* Cells::* plane : {&Cells::data, &Cells::undefined}) {
+    auto words = load<std::array<uint64_t, 4>>(from.*plane);
+    for (size_t i = 0; mask != kWholeBlock && i < words.size(); ++i) {
+      const uint64_t bytes = kByteMasks[(mask >> (8 * i)) & 0xFF];
+      words[i] = (words[i] & bytes) | (kKeepOthers ? load<uint64_t>(to.*plane, i) & ~bytes : 0);
+    }
+    store(to.*plane, 0, words);
+  }
 }
 
 using Sources = std::array<std::optional<Strided>, 2>;
 using Compute = std::function<void(const Batch&)>;
 
-void map_contiguous(const Core& core, const Lanes& lanes, const Strided& dst,
-                    const Sources& sources, Batch batch, const Compute& compute) {
-  const auto cells = [&](const Strided& operand) {
-    return core.local.at(operand.operand.tensor.address + batch.first * operand.size);
-  };
-  for (const uint64_t count = lanes.count(); batch.first < count; batch.first += kBatchLanes) {
-    batch.count = std::min(kBatchLanes, count - batch.first);
-    batch.dst = cells(dst);
-    for (size_t i = 0; i < sources.size(); ++i) {
-      if (const auto& source = sources[i]) batch.src[i] = cells(*source);
-    }
-    compute(batch);
+// Computes `together` repeats at a time. Operands that are not contiguous pass through staging.
+void map_batches(Core& core, const Lanes& lanes, const Elementwise& operands,
+                 const Sources& sources, uint64_t together, const Compute& compute) {
+  const Strided& dst = operands.dst;
+  const uint64_t room = round_up(
+      together * lanes.width() * std::max(dst.size, operands.src.value_or(dst).size), kBlockBytes);
+  const Cells staging = core.staging.cells(3 * room);
+  Batch batch{};
+  if (operands.second.form == Second::Form::kScalar) {
+    batch.src[1] = staging + 2 * room;
+    batch.src[1].fill(operands.second.scalar, dst.size, room);
   }
-}
-
-// Each repeat is read in full before it is written.
-void map_repeats(const Core& core, const Lanes& lanes, const Strided& dst, const Sources& sources,
-                 Batch batch, const Compute& compute) {
-  const uint64_t room = lanes.width() * sizeof(uint64_t);
-  Staging staging(3 * room);
-  std::memset(staging.cells().undefined, 0xFF, 3 * room);
-  batch.dst = staging.cells();
-  for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
-    batch.first = repeat * lanes.width();
-    batch.count = lanes.runs(repeat).back().end;
+  const bool has_gaps = lanes.runs(0).front().size() != lanes.width();
+  const bool in_order = together > 1 && lanes.contiguous(dst);
+  for (uint64_t first = 0; first < lanes.repeats(); first += together) {
+    const Span repeats{first, std::min(first + together, lanes.repeats())};
+    batch.first = first * lanes.width();
+    batch.count = (repeats.size() - 1) * lanes.width() + lanes.runs(repeats.end - 1).back().end;
+    batch.dst = in_order ? core.local.at(dst.address(first, 0)) : staging;
     for (size_t i = 0; i < sources.size(); ++i) {
       const auto& source = sources[i];
       if (!source) continue;
-      batch.src[i] = staging.cells() + (i + 1) * room;
-      lanes.load(core, *source, repeat, batch.src[i]);
+      const bool direct = lanes.contiguous(*source);
+      batch.src[i] = direct ? core.local.at(source->address(first, 0)) : staging + (i + 1) * room;
+      if (direct) continue;
+      if (has_gaps) batch.src[i].fill(0, 1, batch.count * source->size);
+      lanes.load(core, *source, repeats, batch.src[i]);
     }
     compute(batch);
-    lanes.for_each_piece(dst, repeat, [&](uint64_t lane, uint64_t address, uint64_t bytes) {
-      core.local.at(address).assign(batch.dst + lane * dst.size, bytes);
-    });
+    if (!in_order) lanes.store(core, dst, repeats, staging);
   }
 }
 
@@ -142,30 +164,50 @@ bool Lanes::contiguous(const Strided& operand) const {
           (first[0].end == width_ && operand.operand.repeat_stride * kBlockBytes == bytes));
 }
 
+const std::vector<uint32_t>& Lanes::byte_masks(uint64_t size) const {
+  std::vector<uint32_t>& masks = byte_masks_[static_cast<size_t>(std::countr_zero(size))];
+  if (!masks.empty()) return masks;
+  const uint64_t blocks = ceil_div(width_ * size, kBlockBytes);
+  masks.resize(2 * blocks);
+  for (uint64_t last = 0; last < 2; ++last) {
+    for (const Span& run : runs(last * (repeats_ - 1))) {
+      const Piece bytes{{run.begin * size, run.end * size}};
+      for (uint64_t block = bytes.first_block(); block < bytes.end_block(); ++block)
+        masks[last * blocks + block] |= bytes.bytes_in(block);
+    }
+  }
+  return masks;
+}
+
 Footprint Lanes::footprint(const Strided& operand) const {
   if (repeats_ == 0) return {};
   if (contiguous(operand)) return {operand.operand.tensor.address, count() * operand.size};
-  Footprint bytes;
-  const uint64_t distinct = operand.operand.repeat_stride == 0 ? 1 : repeats_;
   // Beyond kMaxCount it is out of bounds anyway.
-  for (uint64_t repeat = 0; repeat < distinct && bytes.hull().end <= kMaxCount; ++repeat) {
-    for_each_piece(operand, repeat, [&](uint64_t, uint64_t address, uint64_t length) {
-      bytes.add(address, length);
-    });
-  }
-  return bytes;
+  const uint64_t step = operand.operand.repeat_stride * kBlockBytes;
+  return footprint(operand, {0, step == 0 ? 1 : std::min(repeats_, kMaxCount / step + 2)});
 }
 
-Footprint Lanes::footprint(const Strided& operand, uint64_t repeat) const {
+Footprint Lanes::footprint(const Strided& operand, const Span& repeats) const {
   Footprint bytes;
-  for_each_piece(operand, repeat,
-                 [&](uint64_t, uint64_t address, uint64_t length) { bytes.add(address, length); });
+  for_each_block(operand, repeats, [&](uint64_t, uint64_t address, uint32_t mask) {
+    bytes.add_block(address, mask);
+  });
   return bytes;
 }
 
-void Lanes::load(const Core& core, const Strided& operand, uint64_t repeat, const Cells& to) const {
-  for_each_piece(operand, repeat, [&](uint64_t lane, uint64_t address, uint64_t bytes) {
-    (to + lane * operand.size).assign(core.local.at(address), bytes);
+void Lanes::load(const Core& core, const Strided& operand, const Span& repeats,
+                 const Cells& to) const {
+  const Cells memory = core.local.at(0);
+  for_each_block(operand, repeats, [=](uint64_t index, uint64_t address, uint32_t mask) {
+    copy_block<false>(to + index * kBlockBytes, memory + address, mask);
+  });
+}
+
+void Lanes::store(const Core& core, const Strided& operand, const Span& repeats,
+                  const Cells& from) const {
+  const Cells memory = core.local.at(0);
+  for_each_block(operand, repeats, [=](uint64_t index, uint64_t address, uint32_t mask) {
+    copy_block<true>(memory + address, from + index * kBlockBytes, mask);
   });
 }
 
@@ -227,25 +269,30 @@ Footprint write(Core& core, const Lanes& lanes, const Strided& dst) {
   return bytes;
 }
 
-void check_repeat_order(const Core& core, const char* role, uint64_t repeats,
+bool check_repeat_order(const Core& core, const char* role, uint64_t repeats,
                         const Span& written_hull, const RepeatBytes& written,
                         const RepeatBytes& read) {
-  std::vector<uint8_t> marks(written_hull.size());
-  for (uint64_t repeat = 1; repeat < repeats; ++repeat) {
-    const Footprint before = written(repeat - 1);
-    for (const Span& span : before.spans())
-      std::memset(&marks[span.begin - written_hull.begin], 1, span.size());
-    const Footprint now = read(repeat);
-    for (const Span& span : now.spans()) {
-      const Span shared{std::max(span.begin, written_hull.begin),
-                        std::min(span.end, written_hull.end)};
-      if (span.meets(written_hull) &&
-          any_set(&marks[shared.begin - written_hull.begin], shared.size())) {
-        return core.reporter.error(Check::kOverlap, {"repeat ", repeat, " reads bytes of ", role,
-                                                     " that an earlier repeat wrote"});
-      }
+  const Piece hull{written_hull};
+  std::vector<uint32_t> marks(hull.end_block() - hull.first_block());
+  // Calls visit(marks, bytes) for each block within the hull.
+  const auto for_each_block = [&](const Footprint& bytes, const auto& visit) {
+    for (const Piece& piece : bytes.pieces()) {
+      const uint64_t end = std::min(piece.end_block(), hull.end_block());
+      for (uint64_t block = std::max(piece.first_block(), hull.first_block()); block < end; ++block)
+        visit(marks[block - hull.first_block()], piece.bytes_in(block));
     }
+  };
+  for (uint64_t repeat = 1; repeat < repeats; ++repeat) {
+    uint32_t shared = 0;
+    for_each_block(written(repeat - 1), [](uint32_t& marked, uint32_t bytes) { marked |= bytes; });
+    for_each_block(read(repeat),
+                   [&](uint32_t marked, uint32_t bytes) { shared |= marked & bytes; });
+    if (shared == 0) continue;
+    core.reporter.error(Check::kOverlap, {"repeat ", repeat, " reads bytes of ", role,
+                                          " that an earlier repeat wrote"});
+    return false;
   }
+  return true;
 }
 
 void map_lanes(Core& core, const Lanes& lanes, const Elementwise& operands,
@@ -257,26 +304,16 @@ void map_lanes(Core& core, const Lanes& lanes, const Elementwise& operands,
     sources[1] = {"src1", operands.second.tensor, dst.size};
 
   const Span written = write(core, lanes, dst).hull();
-  bool contiguous = lanes.contiguous(dst);
+  // Copy's repeats can be of any width, and then do not follow one another in staging.
+  bool one_by_one = lanes.width() * dst.size % kBlockBytes != 0;
   for (size_t i = 0; i < sources.size(); ++i) {
     const auto& source = sources[i];
-    if (!source) continue;
-    if (read(core, lanes, *source).hull().meets(written))
-      check_overlap(core, lanes, dst, written, *source, i == 1 && operands.accumulates);
-    contiguous = contiguous && lanes.contiguous(*source);
+    if (!source || !read(core, lanes, *source).hull().meets(written)) continue;
+    one_by_one |= check_overlap(core, lanes, dst, written, *source, i == 1 && operands.accumulates);
   }
-
-  Batch batch{};
-  const bool has_scalar = operands.second.form == Second::Form::kScalar;
-  const uint64_t scalar_bytes =
-      has_scalar ? dst.size * (contiguous ? std::min(kBatchLanes, lanes.count()) : lanes.width())
-                 : 0;
-  Staging scalar(scalar_bytes);
-  if (has_scalar) {
-    batch.src[1] = scalar.cells();
-    batch.src[1].fill(operands.second.scalar, dst.size, scalar_bytes);
-  }
-  (contiguous ? map_contiguous : map_repeats)(core, lanes, dst, sources, batch, compute);
+  map_batches(core, lanes, operands, sources,
+              one_by_one ? 1 : std::min(ceil_div(kBatchLanes, lanes.width()), lanes.repeats()),
+              compute);
 }
 
 void spread_undefined(const Batch& batch, uint64_t dst_size, uint64_t src_size) {

@@ -56,16 +56,42 @@ class Lanes {
     }
   }
 
+  // Calls visit(index, address, mask) for each block with an enabled lane, in a span of repeats.
+  // `index` counts blocks from the first of these repeats, and `mask` has a bit for each byte.
+  template <typename Visit>
+  void for_each_block(const Strided& operand, const Span& repeats, const Visit& visit) const {
+    const std::vector<uint32_t>& masks = byte_masks(operand.size);
+    const uint64_t blocks = masks.size() / 2;
+    const uint64_t step = operand.operand.block_stride * kBlockBytes;
+    for (uint64_t repeat = repeats.begin; repeat < repeats.end; ++repeat) {
+      const uint32_t* mask = &masks[repeat + 1 == repeats_ ? blocks : 0];
+      const uint64_t address = operand.address(repeat, 0);
+      for (uint64_t block = 0; block < blocks; ++block) {
+        if (mask[block] != 0)
+          visit((repeat - repeats.begin) * blocks + block, address + block * step, mask[block]);
+      }
+    }
+  }
+
   Footprint footprint(const Strided& operand) const;
-  Footprint footprint(const Strided& operand, uint64_t repeat) const;
-  // Copies the enabled lanes of a repeat to their places in `to`.
-  void load(const Core& core, const Strided& operand, uint64_t repeat, const Cells& to) const;
+  Footprint footprint(const Strided& operand, const Span& repeats) const;
+  Footprint footprint(const Strided& operand, uint64_t repeat) const {
+    return footprint(operand, {repeat, repeat + 1});
+  }
+  // Copy between an operand and dense cells. Loading sets the disabled lanes of its blocks to 0.
+  void load(const Core& core, const Strided& operand, const Span& repeats, const Cells& to) const;
+  void store(const Core& core, const Strided& operand, const Span& repeats,
+             const Cells& from) const;
 
  private:
+  // For each block of a repeat, and then again for the last repeat.
+  const std::vector<uint32_t>& byte_masks(uint64_t size) const;
+
   uint64_t width_ = 0;
   uint64_t repeats_ = 0;
   std::vector<Span> runs_;
-  Span tail_;  // A partial last repeat.
+  Span tail_;                                                // A partial last repeat.
+  mutable std::array<std::vector<uint32_t>, 4> byte_masks_;  // By the logarithm of the size.
 };
 
 // Applies a call's mask argument to the mask state, and says which lanes the call then covers.
@@ -84,13 +110,14 @@ void reset_mask(Core& core);
 Footprint read(Core& core, const Lanes& lanes, const Strided& src);
 Footprint write(Core& core, const Lanes& lanes, const Strided& dst);
 
-// No repeat may read what an earlier one wrote. `written` and `read` give the bytes of a repeat.
+// Checks that no repeat reads what an earlier one wrote. `written` and `read` give the bytes of a
+// repeat.
 using RepeatBytes = std::function<Footprint(uint64_t)>;
-void check_repeat_order(const Core& core, const char* role, uint64_t repeats,
+bool check_repeat_order(const Core& core, const char* role, uint64_t repeats,
                         const Span& written_hull, const RepeatBytes& written,
                         const RepeatBytes& read);
 
-// Consecutive lanes of an element-wise instruction. Those that are disabled come as undefined.
+// Consecutive lanes of an element-wise instruction. Those that are disabled are discarded.
 struct Batch {
   Cells dst;
   std::array<Cells, 2> src;

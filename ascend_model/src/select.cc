@@ -58,15 +58,35 @@ void store_bits(CompareTail tail, const Cells& to, const Cells& bits, uint64_t c
   }
 }
 
+// Eight lanes at a time. A batch starts at a repeat, and so at a whole byte of the selector.
 template <typename T>
-void choose(const Batch& batch, const Cells& selector, uint64_t first_bit, uint64_t bit_mask) {
-  for (uint64_t lane = 0; lane < batch.count; ++lane) {
-    const uint64_t bit = (first_bit + lane) & bit_mask;
-    const Cells& from = batch.src[bit_at(selector.data, bit) ? 0 : 1];
-    store(batch.dst.undefined, lane,
-          bit_at(selector.undefined, bit) ? std::numeric_limits<T>::max()
-                                          : load<T>(from.undefined, lane));
-    store(batch.dst.data, lane, load<T>(from.data, lane));
+void blend_lanes(uint8_t* to, const uint8_t* ones, const uint8_t* zeros, const uint8_t* bits,
+                 uint64_t byte_mask, uint64_t count) {
+  for (uint64_t group = 0; group < count / 8; ++group) {
+    const auto a = load<std::array<T, 8>>(ones, group);
+    auto b = load<std::array<T, 8>>(zeros, group);
+    const unsigned byte = bits[group & byte_mask];
+#pragma GCC unroll 1  // Or GCC unrolls it instead of vectorising it.
+    for (size_t i = 0; i < 8; ++i) b[i] = blend((byte & kBits[i]) != 0, a[i], b[i]);
+    store(to, group, b);
+  }
+  for (uint64_t i = count / 8 * 8; i < count; ++i)
+    store(to, i, load<T>(bit_at(bits + (i / 8 & byte_mask), i % 8) ? ones : zeros, i));
+}
+
+// If `reused`, the selector has only one repeat's bits.
+template <typename T>
+void choose(const Batch& batch, const Cells& selector, bool reused) {
+  const uint64_t byte_mask = reused ? kRepeatBytes / sizeof(T) / 8 - 1 : ~uint64_t{0};
+  const Cells bits = selector + (batch.first / 8 & byte_mask);
+  for (uint8_t* Cells::* plane : {&Cells::data, &Cells::undefined}) {
+    blend_lanes<T>(batch.dst.*plane, batch.src[0].*plane, batch.src[1].*plane, bits.data, byte_mask,
+                   batch.count);
+  }
+  if (!any_set(bits.undefined, std::min((batch.count - 1) / 8, byte_mask) + 1)) return;
+  for (uint64_t i = 0; i < batch.count; ++i) {
+    if (bit_at(bits.undefined + (i / 8 & byte_mask), i % 8))
+      store(batch.dst.undefined, i, std::numeric_limits<T>::max());
   }
 }
 
@@ -139,18 +159,19 @@ void compare(const Call& call, Type type, CMPMODE mode, const Extent& extent, co
         [&](uint64_t repeat) { return lanes.footprint(source, repeat); });
   }
 
-  Staging staging(2 * kRepeatBytes + kMaxLanes / 8);
-  const std::array inputs = {staging.cells(), staging.cells() + kRepeatBytes};
-  const Cells bits = staging.cells() + 2 * kRepeatBytes;
+  const Cells staging = core.staging.cells(2 * kRepeatBytes + kMaxLanes / 8);
+  const std::array inputs = {staging, staging + kRepeatBytes};
+  const Cells bits = staging + 2 * kRepeatBytes;
   inputs[1].fill(second.scalar, type.size, kRepeatBytes);
   const CompareTail tail = core.options().compare_tail;
   const Lanes whole = Lanes::whole(width, lanes.repeats());
   for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
     for (size_t i = 0; i < sources.size(); ++i) {
       // What lies beyond the counter is compared, but counts as no access.
-      const bool beyond = tail == CompareTail::kComputed &&
-                          sources[i].address(repeat, width - 1) < core.local.extent();
-      (beyond ? whole : lanes).load(core, sources[i], repeat, inputs[i]);
+      const uint64_t end = sources[i].address(repeat, width - 1) + type.size;
+      const bool beyond = tail == CompareTail::kComputed && end <= core.local.size();
+      if (beyond) core.local.reach(end);
+      (beyond ? whole : lanes).load(core, sources[i], {repeat, repeat + 1}, inputs[i]);
     }
     dispatch<half, float, int32_t>(type, [&]<typename T>(T) {
       compare_repeat<T>(mode, inputs[0].data, inputs[1].data, bits.data);
@@ -192,13 +213,13 @@ void select(const Call& call, Type type, SELMODE mode, const Extent& extent, con
           ? compare_register(core)
           : core.local.read("the selector",
                             selector != nullptr ? *selector : register_selector(core), bytes);
-  Staging copy(bytes);  // The first repeat may overwrite them.
-  copy.cells().assign(bits, bytes);
-  const uint64_t bit_mask = reuses_bits ? lanes.width() - 1 : ~uint64_t{0};
+  Staging staging;
+  const Cells copy = staging.cells(bytes);  // The first repeat may overwrite them.
+  copy.assign(bits, bytes);
+
   const Strided to{"dst", dst, type.size};
   map_lanes(core, lanes, {to, Strided{"src0", src, type.size}, second}, [&](const Batch& batch) {
-    (type.size == 2 ? choose<uint16_t> : choose<uint32_t>)(batch, copy.cells(), batch.first,
-                                                           bit_mask);
+    (type.size == 2 ? choose<uint16_t> : choose<uint32_t>)(batch, copy, reuses_bits);
   });
   if (selector != nullptr && !reuses_bits) {
     const Span written = lanes.footprint(to).hull();

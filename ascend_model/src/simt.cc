@@ -24,7 +24,7 @@ uint64_t record_stores(Core& core, const std::vector<uint8_t>& before) {
   }
   core.local.order({}, changed, true);
   uint64_t bytes = 0;
-  for (const Span& span : changed.spans()) {
+  for (const Span& span : changed.pieces()) {
     std::memset(core.local.at(span.begin).undefined, 0, span.size());
     bytes += span.size();
     for (const uint64_t address : {span.begin, span.end - 1}) {

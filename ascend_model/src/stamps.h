@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "bytes.h"
@@ -18,56 +19,76 @@ class Stamps {
     return split_[block] != 0 ? bytes_[row_[block] - 1][address % kBlockBytes] : newest_[block];
   }
 
-  void mark(const Span& span, Stamp stamp) {
-    const uint64_t blocks = ceil_div(span.end, kBlockBytes);
+  void mark(const Footprint& bytes, Stamp stamp) {
+    const uint64_t blocks = ceil_div(bytes.hull().end, kBlockBytes);
     if (blocks > newest_.size()) {
       newest_.resize(blocks);
       split_.resize(blocks);
       row_.resize(blocks);
     }
     last_ = stamp;
-    const uint64_t head = std::min(round_up(span.begin, kBlockBytes), span.end);
-    const uint64_t tail = std::max(span.end / kBlockBytes * kBlockBytes, head);
-    mark_part({span.begin, head}, stamp);
-    std::fill_n(newest_.data() + head / kBlockBytes, (tail - head) / kBlockBytes, stamp);
-    std::fill_n(split_.data() + head / kBlockBytes, (tail - head) / kBlockBytes, 0);
-    mark_part({tail, span.end}, stamp);
+    for (const Piece& piece : bytes.pieces()) {
+      const uint64_t first = piece.first_block();
+      const uint64_t last = piece.end_block() - 1;
+      mark_block(first, piece.bytes_in(first), stamp);
+      if (last == first) continue;
+      mark_block(last, piece.bytes_in(last), stamp);
+      if (piece.mask == kWholeBlock) {
+        std::fill_n(&newest_[first + 1], last - first - 1, stamp);
+        std::fill_n(&split_[first + 1], last - first - 1, 0);
+      } else {
+        for (uint64_t block = first + 1; block < last; ++block)
+          mark_block(block, piece.mask, stamp);
+      }
+    }
   }
 
   Stamp last() const { return last_; }
 
   // Calls visit(stamp, address) at the start of each run of a stamp that is above `horizon`.
   template <typename Visit>
-  void for_each_after(Stamp horizon, const Span& span, const Visit& visit) const {
-    const uint64_t first = span.begin / kBlockBytes;
-    const uint64_t end = std::min<uint64_t>(ceil_div(span.end, kBlockBytes), newest_.size());
-    unsigned found = 0;
-    for (uint64_t block = first; block < end; ++block) found |= newest_[block] > horizon ? 1 : 0;
-    if (found == 0) return;
-
+  void for_each_after(Stamp horizon, const Footprint& bytes, const Visit& visit) const {
+    if (!any_after(horizon, bytes.hull())) return;
     Stamp previous = 0;
-    const uint64_t last = std::min(span.end, end * kBlockBytes);
-    for (uint64_t address = span.begin; address < last;) {
-      const Stamp stamp = at(address);
-      if (stamp > horizon && stamp != previous) visit(stamp, address);
-      previous = stamp;
-      address = round_up(address + 1, split_[address / kBlockBytes] != 0 ? 1 : kBlockBytes);
+    for (const Piece& piece : bytes.pieces()) {
+      const uint64_t end = std::min<uint64_t>(piece.end_block(), newest_.size());
+      for (uint64_t block = piece.first_block(); block < end; ++block) {
+        if (newest_[block] <= horizon) continue;
+        for (uint32_t rest = piece.bytes_in(block); rest != 0;
+             rest &= split_[block] != 0 ? rest - 1 : 0) {
+          const uint64_t address =
+              block * kBlockBytes + static_cast<uint64_t>(std::countr_zero(rest));
+          const Stamp stamp = at(address);
+          if (stamp > horizon && std::exchange(previous, stamp) != stamp) visit(stamp, address);
+        }
+      }
     }
   }
 
  private:
-  void mark_part(const Span& span, Stamp stamp) {
-    if (span.size() == 0) return;
-    const uint64_t block = span.begin / kBlockBytes;
+  bool any_after(Stamp horizon, const Span& span) const {
+    const uint64_t end = std::min<uint64_t>(ceil_div(span.end, kBlockBytes), newest_.size());
+    unsigned found = 0;
+    for (uint64_t block = span.begin / kBlockBytes; block < end; ++block)
+      found |= newest_[block] > horizon ? 1 : 0;
+    return found != 0;
+  }
+
+  void mark_block(uint64_t block, uint32_t mask, Stamp stamp) {
+    if (mask != kWholeBlock) mark_bytes(block, mask, stamp);
+    split_[block] = mask != kWholeBlock ? 1 : 0;
+    newest_[block] = stamp;
+  }
+
+  void mark_bytes(uint64_t block, uint32_t mask, Stamp stamp) {
     if (row_[block] == 0) {
       bytes_.emplace_back();
       row_[block] = static_cast<uint16_t>(bytes_.size());
     }
     std::array<Stamp, kBlockBytes>& bytes = bytes_[row_[block] - 1];
     if (split_[block] == 0) bytes.fill(newest_[block]);
-    split_[block] = 1;
-    newest_[block] = stamp;
-    std::fill_n(bytes.data() + span.begin % kBlockBytes, span.size(), stamp);
+    for (size_t i = 0; i < kBlockBytes; ++i)
+      bytes[i] = blend<Stamp>((mask & kBits[i]) != 0, stamp, bytes[i]);
   }
 
   Stamp last_ = 0;

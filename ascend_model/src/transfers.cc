@@ -133,7 +133,7 @@ void copy(const Call& call, Type type, const Global& dst, const Local& src, cons
   const uint64_t pitch = round_up(rows.bytes, kBlockBytes) + rows.src_gap;
   const Footprint footprint = local_rows(src, rows.count, rows.bytes, pitch);
   const Cells from = core.local.read("src", src, footprint);
-  for (const Span& span : footprint.spans()) core.local.require_defined("src", src, span, 1);
+  for (const Span& span : footprint.pieces()) core.local.require_defined("src", src, span, 1);
   const GlobalRows to(core, "dst", dst, type, rows, rows.dst_gap);
   for (uint64_t row = 0; row < rows.count; ++row) store_row(core, to[row], from.data + row * pitch);
   core.count_traffic(0, rows.count * rows.bytes);
@@ -197,7 +197,7 @@ void* local_pointer(const Call& call, const Local& tensor) {
   if (tensor.address > core.local.size())
     core.reporter.stop(Check::kBounds, {"the tensor starts beyond the unified buffer"});
   buffer.exposed = true;
-  core.local.reach(buffer.span.end);
+  core.local.reach(buffer.span.end + kRepeatBytes);  // To notice stores that overrun it.
   return core.local.at(tensor.address).data;
 }
 

@@ -8,11 +8,12 @@ constexpr uint64_t kSimtCacheBytes = uint64_t{32} * 1024;
 
 }  // namespace
 
+// The spare block is for a misaligned operand at the very end, which is copied in whole blocks.
 UnifiedBuffer::UnifiedBuffer(const Reporter& reporter, Pipes& pipes, Chip chip)
     : reporter_(reporter),
       pipes_(pipes),
       size_(unified_buffer_bytes(chip) + (chip == Chip::kAscend950 ? kSimtCacheBytes : 0)),
-      memory_(2 * size_) {}
+      memory_(2 * size_ + kBlockBytes) {}
 
 // Memory is prepared on demand, since most launches of many cores use little of it.
 void UnifiedBuffer::reach(uint64_t end) {
@@ -80,7 +81,7 @@ void UnifiedBuffer::check(const char* role, const Local& tensor, const Span& hul
 
 Cells UnifiedBuffer::read(const char* role, const Local& tensor, const Footprint& bytes,
                           uint64_t alignment) {
-  if (bytes.spans().empty()) return at(0);
+  if (bytes.pieces().empty()) return at(0);
   check(role, tensor, bytes.hull(), alignment);
   order(tensor, bytes, false);
   if (buffer(tensor).exposed) notice_raw_stores(bytes.hull());
@@ -90,7 +91,7 @@ Cells UnifiedBuffer::read(const char* role, const Local& tensor, const Footprint
 
 Cells UnifiedBuffer::write(const char* role, const Local& tensor, const Footprint& bytes,
                            uint64_t alignment) {
-  if (bytes.spans().empty()) return at(0);
+  if (bytes.pieces().empty()) return at(0);
   check(role, tensor, bytes.hull(), alignment);
   order(tensor, bytes, true);
   return at(tensor.address);
@@ -108,15 +109,14 @@ void UnifiedBuffer::order(const Local& tensor, const Footprint& bytes, bool writ
       reported = stamp;
       pipes_.report_hazard(writes, describe(tensor, address), earlier, wrote, pipes_.call(stamp));
     };
-    for (const Span& span : bytes.spans()) stamps_[kind].for_each_after(horizon, span, visit);
+    stamps_[kind].for_each_after(horizon, bytes, visit);
   }
-  if (pipes_.stamp() == 0) return;
-  for (const Span& span : bytes.spans()) pending_.push_back({span, writes});
+  if (pipes_.stamp() != 0) pending_.push_back({bytes, writes});
 }
 
 void UnifiedBuffer::commit() {
   for (const Access& access : pending_)
-    stamps(pipes_.pipe(), access.writes).mark(access.span, pipes_.stamp());
+    stamps(pipes_.pipe(), access.writes).mark(access.bytes, pipes_.stamp());
   pending_.clear();
 }
 

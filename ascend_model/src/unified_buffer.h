@@ -29,11 +29,14 @@ struct Cells {
   }
 };
 
-// Cells outside the unified buffer, for values on their way.
+// Cells outside the unified buffer, for an instruction's values on their way.
 class Staging {
  public:
-  explicit Staging(size_t bytes) : bytes_(2 * bytes) {}
-  Cells cells() { return {bytes_.data(), bytes_.data() + bytes_.size() / 2}; }
+  // They hold whatever the last instruction left.
+  Cells cells(size_t bytes) {
+    if (2 * bytes > bytes_.size()) bytes_.resize(2 * bytes);
+    return {bytes_.data(), bytes_.data() + bytes};
+  }
 
  private:
   std::vector<uint8_t> bytes_;
@@ -95,7 +98,7 @@ class UnifiedBuffer {
 
  private:
   struct Access {
-    Span span;
+    Footprint bytes;
     bool writes;
   };
 

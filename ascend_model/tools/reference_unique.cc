@@ -32,12 +32,15 @@ Outcome<T> run(std::vector<T> input, int cores, bool documented_workspace = fals
   uint8_t* x = device.upload(input, "input");
   uint8_t* y = device.allocate(input.size() * sizeof(T), "output");
   uint8_t* count = device.allocate(sizeof(int32_t), "count");
-  uint8_t* workspace = device.allocate(tiling.workspace_bytes(documented_workspace ? 1 : 4), "workspace");
+  uint8_t* workspace =
+      device.allocate(tiling.workspace_bytes(documented_workspace ? 1 : 4), "workspace");
   Outcome<T> outcome{};
-  outcome.report = device.launch(tiling.cores, [&] { reference_unique<T>(x, y, count, workspace, tiling); });
+  outcome.report =
+      device.launch(tiling.cores, [&] { reference_unique<T>(x, y, count, workspace, tiling); });
   outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (outcome.report.completed) {
-    outcome.values = device.download<T>(y, std::min<size_t>(device.download<uint32_t>(count, 1)[0], input.size()));
+    outcome.values = device.download<T>(
+        y, std::min<size_t>(device.download<uint32_t>(count, 1)[0], input.size()));
   }
   std::sort(input.begin(), input.end());
   input.erase(std::unique(input.begin(), input.end()), input.end());
@@ -58,7 +61,10 @@ std::vector<T> random_integers(size_t count, int32_t limit) {
 template <typename T>
 bool estimate(size_t count, int cores, int32_t limit) {
   const Outcome<T> outcome = run(random_integers<T>(count, limit), cores);
-  std::cout << outcome.report.text() << outcome.report.cost.text() << "Distinct values: " << outcome.values.size() << (outcome.correct ? ", correct" : ", WRONG") << "\nThe model ran for " << outcome.seconds << " s\n";
+  std::cout << outcome.report.text() << outcome.report.cost.text()
+            << "Distinct values: " << outcome.values.size()
+            << (outcome.correct ? ", correct" : ", WRONG") << "\nThe model ran for "
+            << outcome.seconds << " s\n";
   return outcome.correct;
 }
 
@@ -72,24 +78,30 @@ bool sweep(const char* type, std::initializer_list<uint32_t> lengths) {
       const Outcome<T> outcome = run(random_integers<T>(length, 250), cores);
       if (outcome.correct && outcome.report.ok() != std::is_same_v<T, float>) continue;
       passed = false;
-      std::cout << type << ", " << length << " elements, " << cores << " cores: " << (outcome.correct ? "correct\n" : "WRONG\n") << outcome.report.text();
+      std::cout << type << ", " << length << " elements, " << cores
+                << " cores: " << (outcome.correct ? "correct\n" : "WRONG\n")
+                << outcome.report.text();
     }
   }
-  std::cout << (passed ? "correct: " : "FAILED: ") << "small integers as " << type << " on 1, 2, 8 and 48 cores\n";
+  std::cout << (passed ? "correct: " : "FAILED: ") << "small integers as " << type
+            << " on 1, 2, 8 and 48 cores\n";
   return passed;
 }
 
 template <typename T>
 bool show(const char* fault, bool seen, const Outcome<T>& outcome) {
-  std::cout << (seen ? "\nseen: " : "\nNOT SEEN: ") << fault << "\n" << outcome.values.size() << " values:";
-  for (size_t i = 0; i < std::min<size_t>(outcome.values.size(), 4); ++i) std::cout << ' ' << std::to_string(outcome.values[i]);
+  std::cout << (seen ? "\nseen: " : "\nNOT SEEN: ") << fault << "\n"
+            << outcome.values.size() << " values:";
+  for (size_t i = 0; i < std::min<size_t>(outcome.values.size(), 4); ++i)
+    std::cout << ' ' << std::to_string(outcome.values[i]);
   std::cout << '\n' << outcome.report.text();
   return seen;
 }
 
 bool check() {
   const std::initializer_list<uint32_t> few = {2, 1000, kTile, 9 * kTile + 5};
-  bool passed = sweep<int32_t>("int32", {2, 1000, kTile, kTile + 1, 9 * kTile + 5, 48 * kTile, 300 * kTile - 3});
+  bool passed = sweep<int32_t>(
+      "int32", {2, 1000, kTile, kTile + 1, 9 * kTile + 5, 48 * kTile, 300 * kTile - 3});
   passed &= sweep<int16_t>("int16", few);
   passed &= sweep<int64_t>("int64", few);
   passed &= sweep<half>("float16", few);
@@ -103,17 +115,20 @@ bool check() {
   const auto tiles = run(random_integers<int32_t>(size_t{2} * kTile, 50), 1);
   passed &= show("one core never merges two tiles (of 101 distinct values)", !tiles.correct, tiles);
   const auto floats = run<float>({3, 1, 2, 1}, 1);
-  passed &= show("float output is copied out with no barrier", floats.report.has(model::Check::kHazard), floats);
+  passed &= show("float output is copied out with no barrier",
+                 floats.report.has(model::Check::kHazard), floats);
   const auto eight = run(random_integers<int32_t>(size_t{8} * kTile, 50), 8, true);
   const auto nine = run(random_integers<int32_t>(size_t{9} * kTile, 50), 9, true);
-  passed &= show("the documented workspace suffices for 8 cores, but not for 9", eight.report.ok() && nine.report.has(model::Check::kBounds), nine);
+  passed &= show("the documented workspace suffices for 8 cores, but not for 9",
+                 eight.report.ok() && nine.report.has(model::Check::kBounds), nine);
   return passed;
 }
 
 bool estimate(const std::string& type, const std::string& elements, const std::string& core_count) {
   const int count = std::stoi(elements);
   const int cores = std::stoi(core_count);
-  if (count < 2 || cores < 1 || cores > model::kMaxCores) throw std::invalid_argument("it takes at least 2 elements, and 1 to 48 cores");
+  if (count < 2 || cores < 1 || cores > model::kMaxCores)
+    throw std::invalid_argument("it takes at least 2 elements, and 1 to 48 cores");
   const auto length = static_cast<size_t>(count);
   if (type == "bfloat16") return estimate<bfloat16_t>(length, cores, 256);
   if (type == "float16") return estimate<half>(length, cores, 2048);

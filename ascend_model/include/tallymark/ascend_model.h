@@ -69,7 +69,7 @@ struct LaunchOptions {
   InexactMath inexact_math = InexactMath::kNearest;
   RunOrder run_order = RunOrder::kAscending;
 
-  // A core that reads one global address this often, while no core writes any, is deadlocked.
+  // Cores that reread the same few global addresses this often, while none writes, are deadlocked.
   uint32_t poll_limit = 1'000'000;
 };
 
@@ -77,8 +77,8 @@ struct LaunchOptions {
 std::vector<LaunchOptions> alternatives(const LaunchOptions& base = {});
 
 enum class Check : uint8_t {
-  kBounds,       // Outside a buffer or a global allocation. Ends the launch.
-  kAlignment,    //
+  kBounds,       // Outside a buffer or a global allocation.
+  kAlignment,    // Of an address.
   kParameter,    // An argument outside its documented range, or a failed assertion.
   kOverlap,      // Operands of one instruction overlap in a way that is not allowed.
   kCapacity,     // More unified buffer, buffers or event ids than the core has.
@@ -88,7 +88,7 @@ enum class Check : uint8_t {
   kStaleCache,   // The scalar cache and global memory disagree.
   kFlag,         // SetFlag and WaitFlag do not pair.
   kQueue,        // Misuse of a TQue, a TBuf or the TPipe.
-  kDeadlock,     // Ends the launch.
+  kDeadlock,     // A pipe or a core would wait for ever.
   kUnsupported,  // The chip lacks it.
   kUnspecified,  // The result depends on a point that the documents leave open.
 };
@@ -144,7 +144,7 @@ struct CostReport {
 
 struct Report {
   std::vector<Finding> findings;  // In the order of their first occurrence.
-  bool completed = true;          // False if a finding ended the launch early.
+  bool completed = true;          // False if the launch could not go on after a finding.
   CostReport cost;
 
   bool clean() const { return findings.empty(); }  // Neither errors nor warnings.

@@ -45,18 +45,18 @@ void fill_global(const Call& call, const Global& dst, uint64_t count, T value, b
 namespace AscendC {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are templates.
-#define TALLYMARK_DATA_COPY(Dst, Src)                                                \
-  template <typename T>                                                              \
-  void DataCopy(const Dst<T>& dst, const Src<T>& src, uint32_t count,                \
-                Model::Site site = Model::Site::here()) {                            \
-    Model::copy({"DataCopy", site}, Model::type_of<T>(), dst.handle(), src.handle(), \
-                Model::block_rows(count, sizeof(T)));                                \
-  }                                                                                  \
-  template <typename T>                                                              \
-  void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& params,  \
-                Model::Site site = Model::Site::here()) {                            \
-    Model::copy({"DataCopy", site}, Model::type_of<T>(), dst.handle(), src.handle(), \
-                Model::block_rows(params));                                          \
+#define TALLYMARK_DATA_COPY(Dst, Src)                                                        \
+  template <typename T>                                                                      \
+  void DataCopy(const Dst<T>& dst, const Src<T>& src, uint32_t count,                        \
+                HostModel::Site site = HostModel::Site::here()) {                            \
+    HostModel::copy({"DataCopy", site}, HostModel::type_of<T>(), dst.handle(), src.handle(), \
+                    HostModel::block_rows(count, sizeof(T)));                                \
+  }                                                                                          \
+  template <typename T>                                                                      \
+  void DataCopy(const Dst<T>& dst, const Src<T>& src, const DataCopyParams& params,          \
+                HostModel::Site site = HostModel::Site::here()) {                            \
+    HostModel::copy({"DataCopy", site}, HostModel::type_of<T>(), dst.handle(), src.handle(), \
+                    HostModel::block_rows(params));                                          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 TALLYMARK_DATA_COPY(LocalTensor, GlobalTensor)
@@ -67,71 +67,71 @@ TALLYMARK_DATA_COPY(LocalTensor, LocalTensor)
 template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyParams& params, const DataCopyPadParams& padding,
-                 Model::Site site = Model::Site::here()) {
-  Model::copy({"DataCopyPad", site}, Model::type_of<T>(), dst.handle(), src.handle(),
-              Model::padded_rows_in(params), padding);
+                 HostModel::Site site = HostModel::Site::here()) {
+  HostModel::copy({"DataCopyPad", site}, HostModel::type_of<T>(), dst.handle(), src.handle(),
+                  HostModel::padded_rows_in(params), padding);
 }
 
 template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyExtParams& params, const DataCopyPadExtParams<T>& padding,
-                 Model::Site site = Model::Site::here()) {
-  Model::copy({"DataCopyPad", site}, Model::type_of<T>(), dst.handle(), src.handle(),
-              Model::padded_rows_in(params),
-              {padding.isPad, padding.leftPadding, padding.rightPadding,
-               Model::to_bits(padding.paddingValue)});
+                 HostModel::Site site = HostModel::Site::here()) {
+  HostModel::copy({"DataCopyPad", site}, HostModel::type_of<T>(), dst.handle(), src.handle(),
+                  HostModel::padded_rows_in(params),
+                  {padding.isPad, padding.leftPadding, padding.rightPadding,
+                   HostModel::to_bits(padding.paddingValue)});
 }
 
 template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
-                 const DataCopyParams& params, Model::Site site = Model::Site::here()) {
-  Model::copy({"DataCopyPad", site}, Model::type_of<T>(), dst.handle(), src.handle(),
-              Model::padded_rows_out(params));
+                 const DataCopyParams& params, HostModel::Site site = HostModel::Site::here()) {
+  HostModel::copy({"DataCopyPad", site}, HostModel::type_of<T>(), dst.handle(), src.handle(),
+                  HostModel::padded_rows_out(params));
 }
 
 template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
-                 const DataCopyExtParams& params, Model::Site site = Model::Site::here()) {
-  Model::copy({"DataCopyPad", site}, Model::type_of<T>(), dst.handle(), src.handle(),
-              Model::padded_rows_out(params));
+                 const DataCopyExtParams& params, HostModel::Site site = HostModel::Site::here()) {
+  HostModel::copy({"DataCopyPad", site}, HostModel::type_of<T>(), dst.handle(), src.handle(),
+                  HostModel::padded_rows_out(params));
 }
 
 template <typename T>
 void SetPadValue(T value) {
-  Model::set_pad_value(Model::to_bits(value));
+  HostModel::set_pad_value(HostModel::to_bits(value));
 }
 
 template <typename T>
 void SetAtomicAdd() {
-  Model::set_atomic<T>(Model::Atomic::kAdd);
+  HostModel::set_atomic<T>(HostModel::Atomic::kAdd);
 }
 template <typename T>
 void SetAtomicMax() {
-  Model::set_atomic<T>(Model::Atomic::kMax);
+  HostModel::set_atomic<T>(HostModel::Atomic::kMax);
 }
 template <typename T>
 void SetAtomicMin() {
-  Model::set_atomic<T>(Model::Atomic::kMin);
+  HostModel::set_atomic<T>(HostModel::Atomic::kMin);
 }
-inline void SetAtomicNone() { Model::set_atomic<float>(Model::Atomic::kNone); }
+inline void SetAtomicNone() { HostModel::set_atomic<float>(HostModel::Atomic::kNone); }
 inline void DisableDmaAtomic() { SetAtomicNone(); }
 
 template <typename T>
 void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t count, T value,
-                      Model::Site site = Model::Site::here()) {
-  Model::fill_global({"InitGlobalMemory", site}, dst.handle(), count, value, false);
+                      HostModel::Site site = HostModel::Site::here()) {
+  HostModel::fill_global({"InitGlobalMemory", site}, dst.handle(), count, value, false);
 }
 
 template <typename T>
 void Fill(const GlobalTensor<T>& dst, uint64_t count, T value,
-          Model::Site site = Model::Site::here()) {
-  Model::fill_global({"Fill", site}, dst.handle(), count, value, false);
+          HostModel::Site site = HostModel::Site::here()) {
+  HostModel::fill_global({"Fill", site}, dst.handle(), count, value, false);
 }
 
 template <typename T>
 void InitOutput(const GlobalTensor<T>& dst, uint32_t count, T value = 0,
-                Model::Site site = Model::Site::here()) {
-  Model::fill_global({"InitOutput", site}, dst.handle(), count, value, true);
+                HostModel::Site site = HostModel::Site::here()) {
+  HostModel::fill_global({"InitOutput", site}, dst.handle(), count, value, true);
 }
 
 }  // namespace AscendC

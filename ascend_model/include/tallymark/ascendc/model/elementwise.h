@@ -99,73 +99,77 @@ void cast(Site site, AscendC::RoundMode mode, const Extent& extent, const Operan
 
 namespace AscendC {
 
-inline void SetMaskCount() { Model::set_mask_mode(MaskMode::COUNTER); }
-inline void SetMaskNorm() { Model::set_mask_mode(MaskMode::NORMAL); }
-inline void ResetMask() { Model::set_mask(FULL_MASK, FULL_MASK); }
+inline void SetMaskCount() { HostModel::set_mask_mode(MaskMode::COUNTER); }
+inline void SetMaskNorm() { HostModel::set_mask_mode(MaskMode::NORMAL); }
+inline void ResetMask() { HostModel::set_mask(FULL_MASK, FULL_MASK); }
 
 // The second template argument chooses the encoding, and does not switch the mode.
 template <typename T, MaskMode kEncoding = MaskMode::NORMAL>
 void SetVectorMask(uint64_t high, uint64_t low) {
-  Model::set_mask(high, low);
+  HostModel::set_mask(high, low);
 }
 template <typename T, MaskMode kEncoding = MaskMode::NORMAL>
-void SetVectorMask(int32_t length, Model::Site site = Model::Site::here()) {
-  Model::set_mask_length({"SetVectorMask", site}, Model::type_of<T>(), kEncoding, length);
+void SetVectorMask(int32_t length, HostModel::Site site = HostModel::Site::here()) {
+  HostModel::set_mask_length({"SetVectorMask", site}, HostModel::type_of<T>(), kEncoding, length);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
-#define TALLYMARK_BINARY(Name, op, count_type, repeat_type)                                    \
-  template <typename T>                                                                        \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, \
-            int32_t count, Model::Site site = Model::Site::here()) {                           \
-    Model::elementwise({#Name, site}, Model::Op::op, Model::count_type<T>(),                   \
-                       Model::Extent::of_count(count), {dst.handle()}, {src0.handle()},        \
-                       Model::Operand{src1.handle()});                                         \
-  }                                                                                            \
-  template <typename T, bool kSetMask = true>                                                  \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, \
-            Model::Mask mask, int64_t repeats, const BinaryRepeatParams& params,               \
-            Model::Site site = Model::Site::here()) {                                          \
-    Model::elementwise({#Name, site}, Model::Op::op, Model::repeat_type<T>(),                  \
-                       Model::Extent::of_repeats(kSetMask, mask, repeats),                     \
-                       Model::dst_operand(dst, params), Model::src0_operand(src0, params),     \
-                       Model::src1_operand(src1, params));                                     \
+#define TALLYMARK_BINARY(Name, op, count_type, repeat_type)                                     \
+  template <typename T>                                                                         \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,  \
+            int32_t count, HostModel::Site site = HostModel::Site::here()) {                    \
+    HostModel::elementwise({#Name, site}, HostModel::Op::op, HostModel::count_type<T>(),        \
+                           HostModel::Extent::of_count(count), {dst.handle()}, {src0.handle()}, \
+                           HostModel::Operand{src1.handle()});                                  \
+  }                                                                                             \
+  template <typename T, bool kSetMask = true>                                                   \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,  \
+            HostModel::Mask mask, int64_t repeats, const BinaryRepeatParams& params,            \
+            HostModel::Site site = HostModel::Site::here()) {                                   \
+    HostModel::elementwise({#Name, site}, HostModel::Op::op, HostModel::repeat_type<T>(),       \
+                           HostModel::Extent::of_repeats(kSetMask, mask, repeats),              \
+                           HostModel::dst_operand(dst, params),                                 \
+                           HostModel::src0_operand(src0, params),                               \
+                           HostModel::src1_operand(src1, params));                              \
   }
 
-#define TALLYMARK_UNARY(Name, op, type)                                                   \
-  template <typename T>                                                                   \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count,          \
-            Model::Site site = Model::Site::here()) {                                     \
-    Model::elementwise({#Name, site}, Model::Op::op, Model::type<T>(),                    \
-                       Model::Extent::of_count(count), {dst.handle()}, {src.handle()});   \
-  }                                                                                       \
-  template <typename T, bool kSetMask = true>                                             \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, Model::Mask mask,       \
-            int64_t repeats, const UnaryRepeatParams& params,                             \
-            Model::Site site = Model::Site::here()) {                                     \
-    Model::elementwise({#Name, site}, Model::Op::op, Model::type<T>(),                    \
-                       Model::Extent::of_repeats(kSetMask, mask, repeats),                \
-                       Model::dst_operand(dst, params), Model::src_operand(src, params)); \
+#define TALLYMARK_UNARY(Name, op, type)                                                         \
+  template <typename T>                                                                         \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count,                \
+            HostModel::Site site = HostModel::Site::here()) {                                   \
+    HostModel::elementwise({#Name, site}, HostModel::Op::op, HostModel::type<T>(),              \
+                           HostModel::Extent::of_count(count), {dst.handle()}, {src.handle()}); \
+  }                                                                                             \
+  template <typename T, bool kSetMask = true>                                                   \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, HostModel::Mask mask,         \
+            int64_t repeats, const UnaryRepeatParams& params,                                   \
+            HostModel::Site site = HostModel::Site::here()) {                                   \
+    HostModel::elementwise({#Name, site}, HostModel::Op::op, HostModel::type<T>(),              \
+                           HostModel::Extent::of_repeats(kSetMask, mask, repeats),              \
+                           HostModel::dst_operand(dst, params),                                 \
+                           HostModel::src_operand(src, params));                                \
   }
 
 // Without kSetMask, the count form ignores its count and issues one repeat.
-#define TALLYMARK_WITH_SCALAR(Name, op, type)                                                 \
-  template <typename T, bool kSetMask = true>                                                 \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, T scalar, int32_t count,    \
-            Model::Site site = Model::Site::here()) {                                         \
-    Model::elementwise(                                                                       \
-        {#Name, site}, Model::Op::op, Model::type<T>(),                                       \
-        kSetMask ? Model::Extent::of_count(count) : Model::Extent::of_repeats(false, 0, 1),   \
-        {dst.handle()}, {src.handle()}, Model::Second(Model::to_bits(scalar)));               \
-  }                                                                                           \
-  template <typename T, bool kSetMask = true>                                                 \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, T scalar, Model::Mask mask, \
-            int64_t repeats, const UnaryRepeatParams& params,                                 \
-            Model::Site site = Model::Site::here()) {                                         \
-    Model::elementwise({#Name, site}, Model::Op::op, Model::type<T>(),                        \
-                       Model::Extent::of_repeats(kSetMask, mask, repeats),                    \
-                       Model::dst_operand(dst, params), Model::src_operand(src, params),      \
-                       Model::Second(Model::to_bits(scalar)));                                \
+#define TALLYMARK_WITH_SCALAR(Name, op, type)                                                     \
+  template <typename T, bool kSetMask = true>                                                     \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, T scalar, int32_t count,        \
+            HostModel::Site site = HostModel::Site::here()) {                                     \
+    HostModel::elementwise({#Name, site}, HostModel::Op::op, HostModel::type<T>(),                \
+                           kSetMask ? HostModel::Extent::of_count(count)                          \
+                                    : HostModel::Extent::of_repeats(false, 0, 1),                 \
+                           {dst.handle()}, {src.handle()},                                        \
+                           HostModel::Second(HostModel::to_bits(scalar)));                        \
+  }                                                                                               \
+  template <typename T, bool kSetMask = true>                                                     \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, T scalar, HostModel::Mask mask, \
+            int64_t repeats, const UnaryRepeatParams& params,                                     \
+            HostModel::Site site = HostModel::Site::here()) {                                     \
+    HostModel::elementwise({#Name, site}, HostModel::Op::op, HostModel::type<T>(),                \
+                           HostModel::Extent::of_repeats(kSetMask, mask, repeats),                \
+                           HostModel::dst_operand(dst, params),                                   \
+                           HostModel::src_operand(src, params),                                   \
+                           HostModel::Second(HostModel::to_bits(scalar)));                        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -193,67 +197,72 @@ TALLYMARK_WITH_SCALAR(ShiftRight, kShiftRight, shift_type)
 #undef TALLYMARK_WITH_SCALAR
 
 template <typename T, bool kSetMask = true>
-void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, T bits, Model::Mask mask,
+void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, T bits, HostModel::Mask mask,
                 int64_t repeats, const UnaryRepeatParams& params, bool round,
-                Model::Site site = Model::Site::here()) {
-  Model::elementwise({"ShiftRight", site},
-                     round ? Model::Op::kShiftRightRounded : Model::Op::kShiftRight,
-                     Model::shift_type<T>(), Model::Extent::of_repeats(kSetMask, mask, repeats),
-                     Model::dst_operand(dst, params), Model::src_operand(src, params),
-                     Model::Second(Model::to_bits(bits)));
+                HostModel::Site site = HostModel::Site::here()) {
+  HostModel::elementwise(
+      {"ShiftRight", site}, round ? HostModel::Op::kShiftRightRounded : HostModel::Op::kShiftRight,
+      HostModel::shift_type<T>(), HostModel::Extent::of_repeats(kSetMask, mask, repeats),
+      HostModel::dst_operand(dst, params), HostModel::src_operand(src, params),
+      HostModel::Second(HostModel::to_bits(bits)));
 }
 
 template <typename T>
 void Duplicate(const LocalTensor<T>& dst, T value, int32_t count,
-               Model::Site site = Model::Site::here()) {
-  Model::duplicate({"Duplicate", site}, Model::movable_type<T>(), Model::Extent::of_count(count),
-                   {dst.handle()}, Model::to_bits(value));
+               HostModel::Site site = HostModel::Site::here()) {
+  HostModel::duplicate({"Duplicate", site}, HostModel::movable_type<T>(),
+                       HostModel::Extent::of_count(count), {dst.handle()},
+                       HostModel::to_bits(value));
 }
 template <typename T, bool kSetMask = true>
-void Duplicate(const LocalTensor<T>& dst, T value, Model::Mask mask, int64_t repeats,
+void Duplicate(const LocalTensor<T>& dst, T value, HostModel::Mask mask, int64_t repeats,
                uint16_t block_stride, uint8_t repeat_stride,
-               Model::Site site = Model::Site::here()) {
-  Model::duplicate({"Duplicate", site}, Model::movable_type<T>(),
-                   Model::Extent::of_repeats(kSetMask, mask, repeats),
-                   {dst.handle(), block_stride, repeat_stride}, Model::to_bits(value));
+               HostModel::Site site = HostModel::Site::here()) {
+  HostModel::duplicate({"Duplicate", site}, HostModel::movable_type<T>(),
+                       HostModel::Extent::of_repeats(kSetMask, mask, repeats),
+                       {dst.handle(), block_stride, repeat_stride}, HostModel::to_bits(value));
 }
 
 template <typename T, bool kSetMask = true>
-void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, Model::Mask mask, int64_t repeats,
-          const CopyRepeatParams& params, Model::Site site = Model::Site::here()) {
-  Model::masked_copy({"Copy", site}, Model::movable_type<T>(),
-                     Model::Extent::of_repeats(kSetMask, mask, repeats),
-                     {dst.handle(), params.dstStride, params.dstRepeatSize},
-                     {src.handle(), params.srcStride, params.srcRepeatSize});
+void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, HostModel::Mask mask,
+          int64_t repeats, const CopyRepeatParams& params,
+          HostModel::Site site = HostModel::Site::here()) {
+  HostModel::masked_copy({"Copy", site}, HostModel::movable_type<T>(),
+                         HostModel::Extent::of_repeats(kSetMask, mask, repeats),
+                         {dst.handle(), params.dstStride, params.dstRepeatSize},
+                         {src.handle(), params.srcStride, params.srcRepeatSize});
 }
 
 template <typename T>
 void CreateVecIndex(const LocalTensor<T>& dst, T first, uint32_t count,
-                    Model::Site site = Model::Site::here()) {
-  Model::create_index({"CreateVecIndex", site}, Model::arithmetic_type<T>(),
-                      Model::Extent::of_count(count), {dst.handle()}, Model::to_bits(first));
+                    HostModel::Site site = HostModel::Site::here()) {
+  HostModel::create_index({"CreateVecIndex", site}, HostModel::arithmetic_type<T>(),
+                          HostModel::Extent::of_count(count), {dst.handle()},
+                          HostModel::to_bits(first));
 }
 template <typename T>
-void CreateVecIndex(const LocalTensor<T>& dst, T first, Model::Mask mask, int64_t repeats,
+void CreateVecIndex(const LocalTensor<T>& dst, T first, HostModel::Mask mask, int64_t repeats,
                     uint16_t block_stride, uint8_t repeat_stride,
-                    Model::Site site = Model::Site::here()) {
-  Model::create_index({"CreateVecIndex", site}, Model::arithmetic_type<T>(),
-                      Model::Extent::of_repeats(true, mask, repeats),
-                      {dst.handle(), block_stride, repeat_stride}, Model::to_bits(first));
+                    HostModel::Site site = HostModel::Site::here()) {
+  HostModel::create_index({"CreateVecIndex", site}, HostModel::arithmetic_type<T>(),
+                          HostModel::Extent::of_repeats(true, mask, repeats),
+                          {dst.handle(), block_stride, repeat_stride}, HostModel::to_bits(first));
 }
 
 template <typename To, typename From>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode mode, uint32_t count,
-          Model::Site site = Model::Site::here()) {
-  Model::cast<To, From>(site, mode, Model::Extent::of_count(count), {dst.handle()}, {src.handle()});
+          HostModel::Site site = HostModel::Site::here()) {
+  HostModel::cast<To, From>(site, mode, HostModel::Extent::of_count(count), {dst.handle()},
+                            {src.handle()});
 }
 template <typename To, typename From, bool kSetMask = true>
 void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode mode,
-          Model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,
-          Model::Site site = Model::Site::here()) {
-  Model::cast<To, From>(site, mode, Model::Extent::of_repeats(kSetMask, mask, repeats),
-                        Model::dst_operand(dst, params), Model::src_operand(src, params));
+          HostModel::Mask mask, int64_t repeats, const UnaryRepeatParams& params,
+          HostModel::Site site = HostModel::Site::here()) {
+  HostModel::cast<To, From>(site, mode, HostModel::Extent::of_repeats(kSetMask, mask, repeats),
+                            HostModel::dst_operand(dst, params),
+                            HostModel::src_operand(src, params));
 }
-inline void SetDeqScale(half scale) { Model::set_dequantize_scale(scale); }
+inline void SetDeqScale(half scale) { HostModel::set_dequantize_scale(scale); }
 
 }  // namespace AscendC

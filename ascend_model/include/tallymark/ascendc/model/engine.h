@@ -165,5 +165,5 @@ uint64_t thread_atomic_add(const Call& call, Type type, void* address, uint64_t 
 }  // namespace tallymark::ascend_model::detail
 
 namespace AscendC {
-namespace Model = tallymark::ascend_model::detail;  // NOLINT(misc-unused-alias-decls)
+namespace HostModel = tallymark::ascend_model::detail;  // NOLINT(misc-unused-alias-decls)
 }

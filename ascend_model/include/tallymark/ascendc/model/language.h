@@ -39,31 +39,31 @@
 #define CHECK_FUNC_HIGHLEVEL_API(...)
 #define KERNEL_LOG(level, ...) \
   (std::fputs("[" #level "] ", stderr), std::fprintf(stderr, __VA_ARGS__), std::fputc('\n', stderr))
-#define ASCENDC_ASSERT(condition, ...)                                                        \
-  do {                                                                                        \
-    if (!(condition)) {                                                                       \
-      ::AscendC::Model::fail_assertion({"ASCENDC_ASSERT", {__FILE__, __LINE__}}, #condition); \
-      __VA_ARGS__;                                                                            \
-      ::AscendC::Model::end_launch();                                                         \
-    }                                                                                         \
+#define ASCENDC_ASSERT(condition, ...)                                                            \
+  do {                                                                                            \
+    if (!(condition)) {                                                                           \
+      ::AscendC::HostModel::fail_assertion({"ASCENDC_ASSERT", {__FILE__, __LINE__}}, #condition); \
+      __VA_ARGS__;                                                                                \
+      ::AscendC::HostModel::end_launch();                                                         \
+    }                                                                                             \
   } while (false)
 
 #define REGISTER_TILING_DEFAULT(...) using TallymarkDefaultTiling [[maybe_unused]] = __VA_ARGS__
 #define GET_TILING_DATA(name, pointer) \
   GET_TILING_DATA_WITH_STRUCT(TallymarkDefaultTiling, name, pointer)
-#define GET_TILING_DATA_WITH_STRUCT(Type, name, pointer)                                   \
-  Type name;                                                                               \
-  ::AscendC::Model::read_tiling({"GET_TILING_DATA", {__FILE__, __LINE__}}, &name, pointer, \
-                                sizeof(name))
-#define TILING_KEY_IS(key) (::AscendC::Model::tiling_key() == static_cast<uint64_t>(key))
+#define GET_TILING_DATA_WITH_STRUCT(Type, name, pointer)                                       \
+  Type name;                                                                                   \
+  ::AscendC::HostModel::read_tiling({"GET_TILING_DATA", {__FILE__, __LINE__}}, &name, pointer, \
+                                    sizeof(name))
+#define TILING_KEY_IS(key) (::AscendC::HostModel::tiling_key() == static_cast<uint64_t>(key))
 #define KERNEL_TASK_TYPE_DEFAULT(type) \
-  [[maybe_unused]] const bool tallymark_task_type = ::AscendC::Model::set_task_type(type)
+  [[maybe_unused]] const bool tallymark_task_type = ::AscendC::HostModel::set_task_type(type)
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 
 namespace AscendC {
 
-inline int64_t GetBlockIdx() { return Model::core_index(); }
-inline int64_t GetBlockNum() { return Model::core_count(); }
+inline int64_t GetBlockIdx() { return HostModel::core_index(); }
+inline int64_t GetBlockNum() { return HostModel::core_count(); }
 // An entry already receives the user's part of the workspace.
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
 
@@ -72,7 +72,7 @@ struct IsSameType : std::is_same<A, B> {};
 
 template <typename T, typename... Us>
 constexpr bool SupportType() {
-  return Model::kOneOf<T, Us...>;
+  return HostModel::kOneOf<T, Us...>;
 }
 
 constexpr uint32_t ConstCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
@@ -81,18 +81,18 @@ constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return ConstCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return ConstCeil(a, b) * b; }
 
 inline void CheckTmpBufferSize(uint32_t value, uint32_t bound, uint32_t /*reported*/,
-                               Model::Site site = Model::Site::here()) {
+                               HostModel::Site site = HostModel::Site::here()) {
   if (value > bound) return;
-  Model::fail_assertion({"CheckTmpBufferSize", site}, "the scratch buffer is large enough");
-  Model::end_launch();
+  HostModel::fail_assertion({"CheckTmpBufferSize", site}, "the scratch buffer is large enough");
+  HostModel::end_launch();
 }
 
 namespace Internal {
 // The exponent, not the power.
-inline uint32_t FindClosestPowerOfTwo(uint32_t n, Model::Site site = Model::Site::here()) {
+inline uint32_t FindClosestPowerOfTwo(uint32_t n, HostModel::Site site = HostModel::Site::here()) {
   if (n != 0) return static_cast<uint32_t>(31 - __builtin_clz(n));
-  Model::fail_assertion({"FindClosestPowerOfTwo", site}, "n != 0");
-  Model::end_launch();
+  HostModel::fail_assertion({"FindClosestPowerOfTwo", site}, "n != 0");
+  HostModel::end_launch();
 }
 }  // namespace Internal
 

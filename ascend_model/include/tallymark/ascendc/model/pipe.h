@@ -32,57 +32,57 @@ class TPipe;
 
 template <TPosition kPosition = TPosition::LCM>
 class TBuf {
-  static_assert(Model::in_unified_buffer(kPosition),
+  static_assert(HostModel::in_unified_buffer(kPosition),
                 "A vector core has only VECIN, VECOUT and VECCALC");
 
  public:
   template <typename T>
-  LocalTensor<T> Get(Model::Site site = Model::Site::here()) const {
-    return LocalTensor<T>(Model::buffer_tensor({"Get", site}, buffer_, 0, buffer_.bytes));
+  LocalTensor<T> Get(HostModel::Site site = HostModel::Site::here()) const {
+    return LocalTensor<T>(HostModel::buffer_tensor({"Get", site}, buffer_, 0, buffer_.bytes));
   }
   template <typename T>
-  LocalTensor<T> Get(uint32_t count, Model::Site site = Model::Site::here()) const {
-    return LocalTensor<T>(Model::buffer_tensor({"Get", site}, buffer_, 0, count * sizeof(T)));
+  LocalTensor<T> Get(uint32_t count, HostModel::Site site = HostModel::Site::here()) const {
+    return LocalTensor<T>(HostModel::buffer_tensor({"Get", site}, buffer_, 0, count * sizeof(T)));
   }
   template <typename T>
   LocalTensor<T> GetWithOffset(uint32_t count, uint32_t byte_offset,
-                               Model::Site site = Model::Site::here()) const {
+                               HostModel::Site site = HostModel::Site::here()) const {
     return LocalTensor<T>(
-        Model::buffer_tensor({"GetWithOffset", site}, buffer_, byte_offset, count * sizeof(T)));
+        HostModel::buffer_tensor({"GetWithOffset", site}, buffer_, byte_offset, count * sizeof(T)));
   }
 
  private:
   friend TPipe;
-  Model::Local buffer_;
+  HostModel::Local buffer_;
 };
 
 template <TPosition kFrom, TPosition kTo, int32_t kDepth, auto kMask = 0>
 class TQueBind {
-  static constexpr Model::QueueShape kShape = Model::queue_shape(kFrom, kTo, kDepth);
-  static_assert(Model::in_unified_buffer(kShape.position) &&
-                    (kTo == TPosition::GM || Model::in_unified_buffer(kTo)),
+  static constexpr HostModel::QueueShape kShape = HostModel::queue_shape(kFrom, kTo, kDepth);
+  static_assert(HostModel::in_unified_buffer(kShape.position) &&
+                    (kTo == TPosition::GM || HostModel::in_unified_buffer(kTo)),
                 "A vector core has only VECIN, VECOUT and VECCALC");
 
  public:
   template <typename T>
-  LocalTensor<T> AllocTensor(Model::Site site = Model::Site::here()) {
-    return LocalTensor<T>(Model::alloc_tensor({"AllocTensor", site}, queue_));
+  LocalTensor<T> AllocTensor(HostModel::Site site = HostModel::Site::here()) {
+    return LocalTensor<T>(HostModel::alloc_tensor({"AllocTensor", site}, queue_));
   }
   template <typename T>
-  bool EnQue(const LocalTensor<T>& tensor, Model::Site site = Model::Site::here()) {
-    Model::enqueue({"EnQue", site}, queue_, tensor.handle());
+  bool EnQue(const LocalTensor<T>& tensor, HostModel::Site site = HostModel::Site::here()) {
+    HostModel::enqueue({"EnQue", site}, queue_, tensor.handle());
     return true;
   }
   template <typename T>
-  LocalTensor<T> DeQue(Model::Site site = Model::Site::here()) {
-    return LocalTensor<T>(Model::dequeue({"DeQue", site}, queue_));
+  LocalTensor<T> DeQue(HostModel::Site site = HostModel::Site::here()) {
+    return LocalTensor<T>(HostModel::dequeue({"DeQue", site}, queue_));
   }
   template <typename T>
-  void FreeTensor(const LocalTensor<T>& tensor, Model::Site site = Model::Site::here()) {
-    Model::free_tensor({"FreeTensor", site}, queue_, tensor.handle());
+  void FreeTensor(const LocalTensor<T>& tensor, HostModel::Site site = HostModel::Site::here()) {
+    HostModel::free_tensor({"FreeTensor", site}, queue_, tensor.handle());
   }
-  void FreeAllEvent(Model::Site site = Model::Site::here()) {
-    Model::free_queue_events({"FreeAllEvent", site}, queue_);
+  void FreeAllEvent(HostModel::Site site = HostModel::Site::here()) {
+    HostModel::free_queue_events({"FreeAllEvent", site}, queue_);
   }
 
  private:
@@ -100,58 +100,61 @@ inline namespace TALLYMARK_ASCEND_CHIP {
 // NOLINTBEGIN(readability-convert-member-functions-to-static): the core holds the pipe's state.
 class TPipe {
  public:
-  TPipe(Model::Site site = Model::Site::here()) {
-    Model::open_pipe({"TPipe", site}, this, __NPU_ARCH__);
+  TPipe(HostModel::Site site = HostModel::Site::here()) {
+    HostModel::open_pipe({"TPipe", site}, this, __NPU_ARCH__);
   }
   TPipe(const TPipe&) = delete;
   TPipe& operator=(const TPipe&) = delete;
   ~TPipe() { Destroy(); }
 
   template <TPosition kPosition>
-  bool InitBuffer(TBuf<kPosition>& buffer, uint32_t bytes, Model::Site site = Model::Site::here()) {
-    buffer.buffer_ = Model::init_buffer({"InitBuffer", site}, bytes);
+  bool InitBuffer(TBuf<kPosition>& buffer, uint32_t bytes,
+                  HostModel::Site site = HostModel::Site::here()) {
+    buffer.buffer_ = HostModel::init_buffer({"InitBuffer", site}, bytes);
     return true;
   }
   template <TPosition kFrom, TPosition kTo, int32_t kDepth, auto kMask>
   bool InitBuffer(TQueBind<kFrom, kTo, kDepth, kMask>& queue, uint8_t buffers, uint32_t bytes,
-                  Model::Site site = Model::Site::here()) {
-    queue.queue_ = Model::init_queue({"InitBuffer", site}, Model::queue_shape(kFrom, kTo, kDepth),
-                                     buffers, bytes);
+                  HostModel::Site site = HostModel::Site::here()) {
+    queue.queue_ = HostModel::init_queue(
+        {"InitBuffer", site}, HostModel::queue_shape(kFrom, kTo, kDepth), buffers, bytes);
     return true;
   }
-  void Reset(Model::Site site = Model::Site::here()) { Model::reset_pipe({"Reset", site}); }
-  void Destroy() { Model::close_pipe(this); }
+  void Reset(HostModel::Site site = HostModel::Site::here()) {
+    HostModel::reset_pipe({"Reset", site});
+  }
+  void Destroy() { HostModel::close_pipe(this); }
 
-  TEventID FetchEventID(HardEvent event, Model::Site site = Model::Site::here()) {
-    return Model::find_event({"FetchEventID", site}, event, false);
+  TEventID FetchEventID(HardEvent event, HostModel::Site site = HostModel::Site::here()) {
+    return HostModel::find_event({"FetchEventID", site}, event, false);
   }
   template <HardEvent kEvent>
-  TEventID FetchEventID(Model::Site site = Model::Site::here()) {
+  TEventID FetchEventID(HostModel::Site site = HostModel::Site::here()) {
     return FetchEventID(kEvent, site);
   }
   template <HardEvent kEvent>
-  TEventID AllocEventID(Model::Site site = Model::Site::here()) {
-    return Model::find_event({"AllocEventID", site}, kEvent, true);
+  TEventID AllocEventID(HostModel::Site site = HostModel::Site::here()) {
+    return HostModel::find_event({"AllocEventID", site}, kEvent, true);
   }
   template <HardEvent kEvent>
-  void ReleaseEventID(int32_t id, Model::Site site = Model::Site::here()) {
-    Model::release_event({"ReleaseEventID", site}, kEvent, id);
+  void ReleaseEventID(int32_t id, HostModel::Site site = HostModel::Site::here()) {
+    HostModel::release_event({"ReleaseEventID", site}, kEvent, id);
   }
 };
 // NOLINTEND(readability-convert-member-functions-to-static)
 
-inline TPipe* GetTPipePtr(Model::Site site = Model::Site::here()) {
-  return static_cast<TPipe*>(Model::live_pipe({"GetTPipePtr", site}));
+inline TPipe* GetTPipePtr(HostModel::Site site = HostModel::Site::here()) {
+  return static_cast<TPipe*>(HostModel::live_pipe({"GetTPipePtr", site}));
 }
 
 }  // namespace TALLYMARK_ASCEND_CHIP
 
 // The unallocated rest of the unified buffer, which stays unreserved.
 template <typename T, TPosition kPosition>
-bool PopStackBuffer(LocalTensor<T>& tensor, Model::Site site = Model::Site::here()) {
-  static_assert(Model::in_unified_buffer(kPosition),
+bool PopStackBuffer(LocalTensor<T>& tensor, HostModel::Site site = HostModel::Site::here()) {
+  static_assert(HostModel::in_unified_buffer(kPosition),
                 "A vector core has only VECIN, VECOUT and VECCALC");
-  tensor = LocalTensor<T>(Model::stack_buffer({"PopStackBuffer", site}));
+  tensor = LocalTensor<T>(HostModel::stack_buffer({"PopStackBuffer", site}));
   return true;
 }
 

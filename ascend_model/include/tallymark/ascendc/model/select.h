@@ -24,36 +24,37 @@ namespace AscendC {
 
 template <typename T, typename U>
 void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
-             CMPMODE mode, uint32_t count, Model::Site site = Model::Site::here()) {
-  Model::compare({"Compare", site}, Model::compared_type<T, U>(), mode,
-                 Model::Extent::of_count(count), dst.handle(), {src0.handle()},
-                 Model::Operand{src1.handle()});
+             CMPMODE mode, uint32_t count, HostModel::Site site = HostModel::Site::here()) {
+  HostModel::compare({"Compare", site}, HostModel::compared_type<T, U>(), mode,
+                     HostModel::Extent::of_count(count), dst.handle(), {src0.handle()},
+                     HostModel::Operand{src1.handle()});
 }
 // The mask has no effect on Atlas A2.
 template <typename T, typename U, bool kSetMask = true>
 void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
-             CMPMODE mode, Model::Mask mask, int64_t repeats, const BinaryRepeatParams& params,
-             Model::Site site = Model::Site::here()) {
-  Model::compare({"Compare", site}, Model::compared_type<T, U>(), mode,
-                 Model::Extent::of_repeats(false, mask, repeats), dst.handle(),
-                 Model::src0_operand(src0, params), Model::src1_operand(src1, params));
+             CMPMODE mode, HostModel::Mask mask, int64_t repeats, const BinaryRepeatParams& params,
+             HostModel::Site site = HostModel::Site::here()) {
+  HostModel::compare({"Compare", site}, HostModel::compared_type<T, U>(), mode,
+                     HostModel::Extent::of_repeats(false, mask, repeats), dst.handle(),
+                     HostModel::src0_operand(src0, params), HostModel::src1_operand(src1, params));
 }
 
-#define TALLYMARK_COMPARE_SCALAR(Name)                                                      \
-  template <typename T, typename U>                                                         \
-  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode,   \
-            uint32_t count, Model::Site site = Model::Site::here()) {                       \
-    Model::compare({#Name, site}, Model::compared_type<T, U>(), mode,                       \
-                   Model::Extent::of_count(count), dst.handle(), {src.handle()},            \
-                   Model::Second(Model::to_bits(scalar)));                                  \
-  }                                                                                         \
-  template <typename T, typename U, bool kSetMask = true>                                   \
-  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode,   \
-            Model::Mask mask, int64_t repeats, const UnaryRepeatParams& params,             \
-            Model::Site site = Model::Site::here()) {                                       \
-    Model::compare({#Name, site}, Model::compared_type<T, U>(), mode,                       \
-                   Model::Extent::of_repeats(false, mask, repeats), dst.handle(),           \
-                   Model::src_operand(src, params), Model::Second(Model::to_bits(scalar))); \
+#define TALLYMARK_COMPARE_SCALAR(Name)                                                    \
+  template <typename T, typename U>                                                       \
+  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, \
+            uint32_t count, HostModel::Site site = HostModel::Site::here()) {             \
+    HostModel::compare({#Name, site}, HostModel::compared_type<T, U>(), mode,             \
+                       HostModel::Extent::of_count(count), dst.handle(), {src.handle()},  \
+                       HostModel::Second(HostModel::to_bits(scalar)));                    \
+  }                                                                                       \
+  template <typename T, typename U, bool kSetMask = true>                                 \
+  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, \
+            HostModel::Mask mask, int64_t repeats, const UnaryRepeatParams& params,       \
+            HostModel::Site site = HostModel::Site::here()) {                             \
+    HostModel::compare({#Name, site}, HostModel::compared_type<T, U>(), mode,             \
+                       HostModel::Extent::of_repeats(false, mask, repeats), dst.handle(), \
+                       HostModel::src_operand(src, params),                               \
+                       HostModel::Second(HostModel::to_bits(scalar)));                    \
   }
 TALLYMARK_COMPARE_SCALAR(CompareScalar)
 TALLYMARK_COMPARE_SCALAR(Compares)
@@ -62,61 +63,65 @@ TALLYMARK_COMPARE_SCALAR(Compares)
 template <typename T, typename U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selector, const LocalTensor<T>& src0,
             const LocalTensor<T>& src1, SELMODE mode, uint32_t count,
-            Model::Site site = Model::Site::here()) {
-  Model::select({"Select", site}, Model::selected_type<T, U>(), mode,
-                Model::Extent::of_count(count), {dst.handle()}, &selector.handle(), {src0.handle()},
-                Model::Operand{src1.handle()});
+            HostModel::Site site = HostModel::Site::here()) {
+  HostModel::select({"Select", site}, HostModel::selected_type<T, U>(), mode,
+                    HostModel::Extent::of_count(count), {dst.handle()}, &selector.handle(),
+                    {src0.handle()}, HostModel::Operand{src1.handle()});
 }
 template <typename T, typename U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selector, const LocalTensor<T>& src0,
-            T scalar, SELMODE mode, uint32_t count, Model::Site site = Model::Site::here()) {
-  Model::select({"Select", site}, Model::selected_type<T, U>(), mode,
-                Model::Extent::of_count(count), {dst.handle()}, &selector.handle(), {src0.handle()},
-                Model::Second(Model::to_bits(scalar)));
+            T scalar, SELMODE mode, uint32_t count,
+            HostModel::Site site = HostModel::Site::here()) {
+  HostModel::select({"Select", site}, HostModel::selected_type<T, U>(), mode,
+                    HostModel::Extent::of_count(count), {dst.handle()}, &selector.handle(),
+                    {src0.handle()}, HostModel::Second(HostModel::to_bits(scalar)));
 }
 
 // These two set the mask whatever kSetMask says.
 template <typename T, typename U, bool kSetMask = true>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selector, const LocalTensor<T>& src0,
-            const LocalTensor<T>& src1, SELMODE mode, Model::Mask mask, int64_t repeats,
-            const BinaryRepeatParams& params, Model::Site site = Model::Site::here()) {
-  Model::select({"Select", site}, Model::selected_type<T, U>(), mode,
-                Model::Extent::of_repeats(true, mask, repeats), Model::dst_operand(dst, params),
-                &selector.handle(), Model::src0_operand(src0, params),
-                Model::src1_operand(src1, params));
+            const LocalTensor<T>& src1, SELMODE mode, HostModel::Mask mask, int64_t repeats,
+            const BinaryRepeatParams& params, HostModel::Site site = HostModel::Site::here()) {
+  HostModel::select({"Select", site}, HostModel::selected_type<T, U>(), mode,
+                    HostModel::Extent::of_repeats(true, mask, repeats),
+                    HostModel::dst_operand(dst, params), &selector.handle(),
+                    HostModel::src0_operand(src0, params), HostModel::src1_operand(src1, params));
 }
 template <typename T, typename U, bool kSetMask = true>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selector, const LocalTensor<T>& src0,
-            T scalar, SELMODE mode, Model::Mask mask, int64_t repeats,
-            const BinaryRepeatParams& params, Model::Site site = Model::Site::here()) {
-  Model::select({"Select", site}, Model::selected_type<T, U>(), mode,
-                Model::Extent::of_repeats(true, mask, repeats), Model::dst_operand(dst, params),
-                &selector.handle(), Model::src0_operand(src0, params),
-                Model::Second(Model::to_bits(scalar)));
+            T scalar, SELMODE mode, HostModel::Mask mask, int64_t repeats,
+            const BinaryRepeatParams& params, HostModel::Site site = HostModel::Site::here()) {
+  HostModel::select({"Select", site}, HostModel::selected_type<T, U>(), mode,
+                    HostModel::Extent::of_repeats(true, mask, repeats),
+                    HostModel::dst_operand(dst, params), &selector.handle(),
+                    HostModel::src0_operand(src0, params),
+                    HostModel::Second(HostModel::to_bits(scalar)));
 }
 
 // These two use the current mask, and the register that SetCmpMask loads.
 template <typename T, typename U>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selector, const LocalTensor<T>& src0,
             int64_t repeats, const BinaryRepeatParams& params,
-            Model::Site site = Model::Site::here()) {
-  Model::select({"Select", site}, Model::selected_type<T, U>(), SELMODE::VSEL_TENSOR_SCALAR_MODE,
-                Model::Extent::of_repeats(false, 0, repeats), Model::dst_operand(dst, params),
-                &selector.handle(), Model::src0_operand(src0, params), {});
+            HostModel::Site site = HostModel::Site::here()) {
+  HostModel::select(
+      {"Select", site}, HostModel::selected_type<T, U>(), SELMODE::VSEL_TENSOR_SCALAR_MODE,
+      HostModel::Extent::of_repeats(false, 0, repeats), HostModel::dst_operand(dst, params),
+      &selector.handle(), HostModel::src0_operand(src0, params), {});
 }
 template <typename T, SELMODE kMode>
 void Select(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
             int64_t repeats, const BinaryRepeatParams& params,
-            Model::Site site = Model::Site::here()) {
+            HostModel::Site site = HostModel::Site::here()) {
   static_assert(kMode != SELMODE::VSEL_TENSOR_SCALAR_MODE, "This form selects between two tensors");
-  Model::select({"Select", site}, Model::float_type<T>(), kMode,
-                Model::Extent::of_repeats(false, 0, repeats), Model::dst_operand(dst, params),
-                nullptr, Model::src0_operand(src0, params), Model::src1_operand(src1, params));
+  HostModel::select({"Select", site}, HostModel::float_type<T>(), kMode,
+                    HostModel::Extent::of_repeats(false, 0, repeats),
+                    HostModel::dst_operand(dst, params), nullptr,
+                    HostModel::src0_operand(src0, params), HostModel::src1_operand(src1, params));
 }
 
 template <typename T>
-void SetCmpMask(const LocalTensor<T>& src, Model::Site site = Model::Site::here()) {
-  Model::set_compare_register({"SetCmpMask", site}, src.handle());
+void SetCmpMask(const LocalTensor<T>& src, HostModel::Site site = HostModel::Site::here()) {
+  HostModel::set_compare_register({"SetCmpMask", site}, src.handle());
 }
 
 }  // namespace AscendC

@@ -11,7 +11,7 @@ class LocalTensor {
   using PrimType = T;
 
   LocalTensor() = default;
-  explicit LocalTensor(const Model::Local& handle) : handle_(handle) {}
+  explicit LocalTensor(const HostModel::Local& handle) : handle_(handle) {}
 
   LocalTensor operator[](uint32_t offset) const {
     const uint32_t skipped = offset * kSize;
@@ -26,25 +26,25 @@ class LocalTensor {
   uint32_t GetSize() const { return handle_.bytes / kSize; }
   void SetSize(uint32_t count) { handle_.bytes = count * kSize; }
 
-  T GetValue(uint32_t index, Model::Site site = Model::Site::here()) const {
-    return Model::from_bits<T>(
-        Model::get_local({"GetValue", site}, handle_, Model::type_of<T>(), index));
+  T GetValue(uint32_t index, HostModel::Site site = HostModel::Site::here()) const {
+    return HostModel::from_bits<T>(
+        HostModel::get_local({"GetValue", site}, handle_, HostModel::type_of<T>(), index));
   }
   template <typename S>
-  void SetValue(uint32_t index, S value, Model::Site site = Model::Site::here()) const {
-    Model::set_local({"SetValue", site}, handle_, Model::type_of<T>(), index,
-                     Model::to_bits(static_cast<T>(value)));
+  void SetValue(uint32_t index, S value, HostModel::Site site = HostModel::Site::here()) const {
+    HostModel::set_local({"SetValue", site}, handle_, HostModel::type_of<T>(), index,
+                         HostModel::to_bits(static_cast<T>(value)));
   }
-  T* GetPhyAddr(Model::Site site = Model::Site::here()) const {
-    return static_cast<T*>(Model::local_pointer({"GetPhyAddr", site}, handle_));
+  T* GetPhyAddr(HostModel::Site site = HostModel::Site::here()) const {
+    return static_cast<T*>(HostModel::local_pointer({"GetPhyAddr", site}, handle_));
   }
 
-  const Model::Local& handle() const { return handle_; }
+  const HostModel::Local& handle() const { return handle_; }
 
  private:
   static constexpr uint32_t kSize = sizeof(T);
 
-  Model::Local handle_;
+  HostModel::Local handle_;
 };
 
 template <typename T>
@@ -67,22 +67,23 @@ class GlobalTensor {
 
   uint64_t GetSize() const { return count_; }
 
-  std::remove_cv_t<T> GetValue(uint64_t index, Model::Site site = Model::Site::here()) const {
-    return Model::from_bits<std::remove_cv_t<T>>(
-        Model::get_global({"GetValue", site}, (*this)[index].handle_, Model::type_of<T>()));
+  std::remove_cv_t<T> GetValue(uint64_t index,
+                               HostModel::Site site = HostModel::Site::here()) const {
+    return HostModel::from_bits<std::remove_cv_t<T>>(
+        HostModel::get_global({"GetValue", site}, (*this)[index].handle_, HostModel::type_of<T>()));
   }
-  void SetValue(uint64_t index, T value, Model::Site site = Model::Site::here()) const {
-    Model::set_global({"SetValue", site}, (*this)[index].handle_, Model::type_of<T>(),
-                      Model::to_bits(value));
+  void SetValue(uint64_t index, T value, HostModel::Site site = HostModel::Site::here()) const {
+    HostModel::set_global({"SetValue", site}, (*this)[index].handle_, HostModel::type_of<T>(),
+                          HostModel::to_bits(value));
   }
   T* GetPhyAddr() const {
     return reinterpret_cast<T*>(handle_.address);  // NOLINT(performance-no-int-to-ptr)
   }
 
-  const Model::Global& handle() const { return handle_; }
+  const HostModel::Global& handle() const { return handle_; }
 
  private:
-  Model::Global handle_;
+  HostModel::Global handle_;
   uint64_t count_ = 0;
 };
 

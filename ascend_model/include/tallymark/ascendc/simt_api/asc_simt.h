@@ -49,20 +49,20 @@ uint32_t component(const Dim3& extents) {
 
 }  // namespace tallymark::ascend_model::detail
 
-using dim3 = AscendC::Model::Dim3;
-using AscendC::Model::blockDim;
-using AscendC::Model::threadIdx;
+using dim3 = AscendC::HostModel::Dim3;
+using AscendC::HostModel::blockDim;
+using AscendC::HostModel::threadIdx;
 
 template <auto kFunction, typename... Arguments>
-void asc_vf_call(const AscendC::Model::ThreadBlock& block, Arguments... arguments) {
-  AscendC::Model::run_threads<kFunction>("asc_vf_call", block, arguments...);
+void asc_vf_call(const AscendC::HostModel::ThreadBlock& block, Arguments... arguments) {
+  AscendC::HostModel::run_threads<kFunction>("asc_vf_call", block, arguments...);
 }
 
 // Returns the old value. For the 16-bit types that is unreliable, and the model gives NaN.
 template <typename T>
 T asc_atomic_add(T* address, std::common_type_t<T> value,
-                 AscendC::Model::Site site = AscendC::Model::Site::here()) {
-  namespace model = AscendC::Model;
+                 AscendC::HostModel::Site site = AscendC::HostModel::Site::here()) {
+  namespace model = AscendC::HostModel;
   static_assert(model::kOneOf<T, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float>,
                 "asc_atomic_add takes 32- and 64-bit integers, half, bfloat16_t or float");
   return model::from_bits<T>(model::thread_atomic_add({"asc_atomic_add", site}, model::type_of<T>(),
@@ -74,18 +74,18 @@ namespace AscendC::Simt {
 using Dim3 = dim3;
 
 template <auto kFunction, typename... Arguments>
-void VF_CALL(const Model::ThreadBlock& block, Arguments... arguments) {
-  Model::run_threads<kFunction>("VF_CALL", block, arguments...);
+void VF_CALL(const HostModel::ThreadBlock& block, Arguments... arguments) {
+  HostModel::run_threads<kFunction>("VF_CALL", block, arguments...);
 }
 
 template <int32_t kDimension = 0>
 uint32_t GetThreadIdx() {
-  return Model::component<kDimension>(threadIdx);
+  return HostModel::component<kDimension>(threadIdx);
 }
 
 template <int32_t kDimension = 0>
 uint32_t GetThreadNum() {
-  return Model::component<kDimension>(blockDim);
+  return HostModel::component<kDimension>(blockDim);
 }
 
 }  // namespace AscendC::Simt
