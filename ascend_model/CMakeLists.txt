@@ -20,7 +20,10 @@ add_library(tallymark_ascend_model STATIC
   src/unified_buffer.cc
 )
 add_library(tallymark::ascend_model ALIAS tallymark_ascend_model)
-set_target_properties(tallymark_ascend_model PROPERTIES EXPORT_NAME ascend_model UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# As one unit, the files share the cost of their headers.
+set_target_properties(tallymark_ascend_model PROPERTIES
+  EXPORT_NAME ascend_model UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+)
 foreach(folder "" /tallymark/ascendc /tallymark/ascendc/impl/adv_api/detail/math/sign)
   target_include_directories(tallymark_ascend_model PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include${folder}>
@@ -40,6 +43,10 @@ endif()
 
 if(TALLYMARK_TESTS)
   add_subdirectory(tests)
+  # Never built. It gives the linters a compile command for each file of the unity build and the tool.
+  get_target_property(sources tallymark_ascend_model SOURCES)
+  add_library(ascend_model_lint OBJECT EXCLUDE_FROM_ALL ${sources} tools/reference_unique.cc)
+  target_link_libraries(ascend_model_lint PRIVATE tallymark::ascend_model)
 endif()
 
 set(TALLYMARK_REFERENCE_UNIQUE "" CACHE FILEPATH "DrivingSDK's unique_v2.h, to run on the model")

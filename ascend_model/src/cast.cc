@@ -11,7 +11,7 @@ using AscendC::RoundMode;
 
 template <typename T>
 struct FormatOf {
-  using Format = typename T::Format;
+  using Format = typename T::Format;  // NOLINT(readability-redundant-typename): clang 14 needs it.
 };
 template <>
 struct FormatOf<float> {

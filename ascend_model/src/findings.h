@@ -15,9 +15,11 @@ namespace tallymark::ascend_model::detail {
 // Text or a number. A faulty loop reports millions of times, so messages are joined only once.
 class Word {
  public:
+  // NOLINTBEGIN(misc-explicit-constructor)
   Word(const char* text) : text_(text) {}
   Word(const std::string& text) : text_(text.c_str()) {}
   Word(std::integral auto number) : number_(static_cast<int64_t>(number)) {}
+  // NOLINTEND(misc-explicit-constructor)
 
   void append_to(std::string& message) const;
 

@@ -10,9 +10,8 @@
 #include "kernel_operator.h"
 #include "tallymark/ascend_model.h"
 
-namespace tallymark::ascend_model {
-// Each unit has its own, since units are compiled for different chips.
-inline namespace TALLYMARK_ASCEND_CHIP {
+// The tests for each chip get their own.
+namespace tallymark::ascend_model::inline TALLYMARK_ASCEND_CHIP {
 
 // A core's TPipe, and two allocations that all cores share.
 struct Kernel {
@@ -46,17 +45,19 @@ struct Kernel {
     return holding(values);
   }
 
-  template <typename T = int32_t>
-  static AscendC::GlobalTensor<T> global(uint8_t* address) {
-    AscendC::GlobalTensor<T> tensor;
-    tensor.SetGlobalBuffer(reinterpret_cast<T*>(address));
-    return tensor;
-  }
-
   uint8_t* zeros;
   uint8_t* fresh;  // Never written.
   AscendC::TPipe pipe{};
 };
+
+inline uint64_t core() { return static_cast<uint64_t>(AscendC::GetBlockIdx()); }
+
+template <typename T = int32_t>
+AscendC::GlobalTensor<T> global(uint8_t* address) {
+  AscendC::GlobalTensor<T> tensor;
+  tensor.SetGlobalBuffer(reinterpret_cast<T*>(address));
+  return tensor;
+}
 
 template <typename T>
 std::vector<T> values(const AscendC::LocalTensor<T>& tensor, uint32_t count) {
@@ -105,5 +106,4 @@ inline void expect_fault(Check check, const std::function<void(Kernel&, bool fau
   EXPECT_EQ(report.findings[0].where.file, file);
 }
 
-}  // namespace TALLYMARK_ASCEND_CHIP
-}  // namespace tallymark::ascend_model
+}  // namespace tallymark::ascend_model::inline TALLYMARK_ASCEND_CHIP

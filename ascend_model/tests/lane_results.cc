@@ -34,7 +34,7 @@ void check_addressing(Kernel& k) {
                                                           pick(0, 16), pick(0, 16), pick(7, 9));
     const uint32_t repeats = pick(0, 20);
     const bool counted = round % 3 == 0;
-    std::array<uint64_t, 2> mask = {random() & random(), random()};
+    std::array<uint64_t, 2> mask = {random(), random()};
     if (round % 5 == 0) mask = {FULL_MASK, FULL_MASK};
     if (counted) mask = {random() % (repeats * 8 * kBlock + 1), 0};
     counted ? SetMaskCount() : SetMaskNorm();

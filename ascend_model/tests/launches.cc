@@ -51,7 +51,7 @@ void unordered_copy(Kernel& k) {
   const auto x = k.filled<int32_t>(8);
   SyncAll();
   Duplicate(x, 2, 8);
-  DataCopy(k.global(k.fresh)[8 * GetBlockIdx()], x, 8);
+  DataCopy(global(k.fresh)[8 * core()], x, 8);
 }
 constexpr int kCopyLine = __LINE__ - 2;
 
@@ -99,8 +99,8 @@ TEST(Launch, AlternativesExposeWhatAKernelDependsOn) {
       const auto x = k.filled(8, 4);
       Sqrt(x, x, 8);
       roots.push_back(x.GetValue(0));
-      k.global(k.zeros).SetValue(0, 1);
-      DataCopy(x, k.global<float>(k.zeros), 8);
+      global(k.zeros).SetValue(0, 1);
+      DataCopy(x, global<float>(k.zeros), 8);
     };
     stale += launch(body, {.options = options}).has(Check::kStaleCache) ? 1 : 0;
   }
@@ -114,7 +114,7 @@ constexpr double kBytesPerCycle = 1.6e12 / 1.8e9;
 TEST(Cost, PipesOverlapUnlessTheyWait) {
   const auto cost = [](bool waits) {
     const auto body = [&](Kernel& k) {
-      DataCopy(k.undefined<int32_t>(1024), k.global(k.zeros), 1024);
+      DataCopy(k.undefined<int32_t>(1024), global(k.zeros), 1024);
       if (waits) order<HardEvent::MTE2_V>();
       Duplicate(k.undefined<float>(6400), 0.0F, 6400);
     };
@@ -145,7 +145,7 @@ TEST(Cost, CoresShareTheBandwidth) {
   uint8_t* x = device.allocate(kBytes);
   const Report report = device.launch(kMaxCores, [&] {
     Kernel k{};
-    DataCopy(k.undefined<uint8_t>(kBytes), k.global<uint8_t>(x), kBytes);
+    DataCopy(k.undefined<uint8_t>(kBytes), global<uint8_t>(x), kBytes);
   });
   EXPECT_DOUBLE_EQ(report.cost.estimated_critical_path_cycles, kMaxCores * kBytes / kBytesPerCycle);
 }

@@ -15,7 +15,7 @@ using Floats = std::vector<float>;
 
 TEST(Movement, Copies) {
   expect_clean([](Kernel& k) {
-    const auto memory = k.global(k.zeros);
+    const auto memory = global(k.zeros);
     DataCopy(memory, k.ramp<int32_t>(64, 100), 64);
     const auto x = k.filled<int32_t>(32, -1);
     const auto expect = [&](uint32_t first, const Ints& expected) {
@@ -52,15 +52,15 @@ TEST(Movement, FillsAndAtomics) {
   uint8_t* sums = device.allocate((kCount + 1) * sizeof(float));
   const Report report = device.launch(3, [&] {
     Kernel k{};
-    if (GetBlockIdx() == 0) Fill(k.global<float>(sums), kCount, 0.5F);
+    if (GetBlockIdx() == 0) Fill(global<float>(sums), kCount, 0.5F);
     SyncAll();
     const auto x = k.filled(8, static_cast<float>(GetBlockIdx()));
     SetAtomicAdd<float>();
-    DataCopyPad(k.global<float>(sums), x, {1, 4, 0, 0});
+    DataCopyPad(global<float>(sums), x, {1, 4, 0, 0});
     SetAtomicMax<float>();
-    DataCopyPad(k.global<float>(sums)[1], x, {1, 4, 0, 0});
+    DataCopyPad(global<float>(sums)[1], x, {1, 4, 0, 0});
     SetAtomicMin<float>();
-    DataCopyPad(k.global<float>(sums)[2], x, {1, 4, 0, 0});
+    DataCopyPad(global<float>(sums)[2], x, {1, 4, 0, 0});
     DisableDmaAtomic();
   });
   EXPECT_EQ(report.text(), "");
@@ -171,7 +171,7 @@ void check_stable_sort(Kernel& k) {
     std::swap(from, to);
   }
   Ints expected = values(numbers, kCount);
-  std::ranges::sort(expected, [&](int a, int b) {
+  std::ranges::sort(expected, [&](size_t a, size_t b) {
     return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
   });
   EXPECT_TRUE(payloads(from, kCount) == expected);

@@ -22,18 +22,18 @@ TEST(Checks, Bounds) {
     Duplicate(x, 0.0F, faulty ? 9 : 8, 2, 1, 8);
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    DataCopy(k.filled<int32_t>(8), k.global(k.zeros)[faulty ? 1017 : 1016], 8);
+    DataCopy(k.filled<int32_t>(8), global(k.zeros)[faulty ? 1017 : 1016], 8);
   });
   expect_fault(kCheck,
-               [](Kernel& k, bool faulty) { k.global(k.zeros - 4).SetValue(faulty ? 0 : 1, 0); });
+               [](Kernel& k, bool faulty) { global(k.zeros - 4).SetValue(faulty ? 0 : 1, 0); });
   // Even if it lands in another allocation.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const uintptr_t distance =
         reinterpret_cast<uintptr_t>(k.fresh) - reinterpret_cast<uintptr_t>(k.zeros);
-    k.global<uint8_t>(k.zeros).SetValue(faulty ? distance : 0, 0);
+    global<uint8_t>(k.zeros).SetValue(faulty ? distance : 0, 0);
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    (faulty ? GlobalTensor<int32_t>() : k.global(k.zeros)).GetValue(0);
+    (faulty ? GlobalTensor<int32_t>() : global(k.zeros)).GetValue(0);
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     Duplicate(faulty ? LocalTensor<float>() : k.filled(8), 0.0F, 8);
@@ -59,12 +59,12 @@ TEST(Checks, Alignment) {
     Abs(k.filled(64), k.filled(80)[faulty ? 1 : 8], 9, 1, {2, 2, 8, 8});
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    DataCopyPad(k.global(k.fresh), k.filled<int32_t>(16)[faulty ? 1 : 8], {1, 4, 0, 0});
+    DataCopyPad(global(k.fresh), k.filled<int32_t>(16)[faulty ? 1 : 8], {1, 4, 0, 0});
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const auto x = k.filled<int32_t>(8);
-    faulty ? DataCopy(x, k.global(k.zeros + 1), 8)
-           : DataCopyPad(x, k.global(k.zeros + 1), {1, 32, 0, 0}, {});
+    faulty ? DataCopy(x, global(k.zeros + 1), 8)
+           : DataCopyPad(x, global(k.zeros + 1), {1, 32, 0, 0}, {});
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     WholeReduceMax(k.filled(8)[faulty ? 1 : 2], k.filled(64), 64, 1, 1, 1, 8);
@@ -90,17 +90,17 @@ TEST(Checks, Parameters) {
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const uint16_t rows = faulty ? 4096 : 4095;
-    DataCopyPad(k.undefined<uint8_t>(4096 * 32), k.global<uint8_t>(k.zeros), {rows, 1, 0, 0}, {});
+    DataCopyPad(k.undefined<uint8_t>(4096 * 32), global<uint8_t>(k.zeros), {rows, 1, 0, 0}, {});
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    DataCopyPad(k.global(k.fresh), k.filled<int32_t>(8), {1, faulty ? 6U : 8U, 0, 0, 0});
+    DataCopyPad(global(k.fresh), k.filled<int32_t>(8), {1, faulty ? 6U : 8U, 0, 0, 0});
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    DataCopyPad(k.filled<int32_t>(16), k.global(k.zeros), {1, 4, 0, 0},
+    DataCopyPad(k.filled<int32_t>(16), global(k.zeros), {1, 4, 0, 0},
                 DataCopyPadParams(true, faulty ? 9 : 8, 0, 0));
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    DataCopyPad(k.filled<int64_t>(4), k.global<int64_t>(k.zeros), {1, 8, 0, 0, 0},
+    DataCopyPad(k.filled<int64_t>(4), global<int64_t>(k.zeros), {1, 8, 0, 0, 0},
                 {true, 0, 1, faulty ? 1 : 0});
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
@@ -191,18 +191,18 @@ TEST(Checks, UndefinedData) {
     Duplicate(x, 1.0F, 8);
     Adds(x, x, 1.0F, 64);
     order<HardEvent::V_MTE3>();
-    DataCopy(k.global<float>(k.fresh), x, faulty ? 16 : 8);
+    DataCopy(global<float>(k.fresh), x, faulty ? 16 : 8);
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const auto x = k.undefined<int32_t>(8);
-    DataCopy(x, k.global(faulty ? k.fresh : k.zeros), 8);
+    DataCopy(x, global(faulty ? k.fresh : k.zeros), 8);
     x.GetValue(0);
   });
   expect_fault(kCheck,
-               [](Kernel& k, bool faulty) { k.global(faulty ? k.fresh : k.zeros).GetValue(0); });
+               [](Kernel& k, bool faulty) { global(faulty ? k.fresh : k.zeros).GetValue(0); });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     SetAtomicAdd<int32_t>();
-    DataCopy(k.global(faulty ? k.fresh : k.zeros), k.filled<int32_t>(8), 8);
+    DataCopy(global(faulty ? k.fresh : k.zeros), k.filled<int32_t>(8), 8);
   });
   // A comparison's undefined bits count only where they are used, also after logic on them.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
@@ -251,8 +251,8 @@ TEST(Checks, UndefinedData) {
   // Stores through raw pointers define data too.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const auto x = k.undefined<int32_t>(8);
-    x.GetPhyAddr()[0] = k.global(k.fresh).GetPhyAddr()[0] = 7;
-    EXPECT_EQ(k.global(k.fresh).GetValue(0), 7);
+    x.GetPhyAddr()[0] = global(k.fresh).GetPhyAddr()[0] = 7;
+    EXPECT_EQ(global(k.fresh).GetValue(0), 7);
     x.GetValue(faulty ? 1 : 0);
   });
 }

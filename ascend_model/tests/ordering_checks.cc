@@ -17,8 +17,8 @@ void clean_line(const GlobalTensor<int32_t>& tensor) {
 void touch(Kernel& k, const LocalTensor<int32_t>& x, Pipe pipe, bool writes) {
   if (pipe == Pipe::kScalar) writes ? x.SetValue(0, 1) : void(x.GetValue(0));
   if (pipe == Pipe::kVector) writes ? Duplicate(x, 1, 8) : SetCmpMask(x);
-  if (pipe == Pipe::kMte2) DataCopy(x, k.global(k.zeros), 8);
-  if (pipe == Pipe::kMte3) DataCopy(k.global(k.fresh), x, 8);
+  if (pipe == Pipe::kMte2) DataCopy(x, global(k.zeros), 8);
+  if (pipe == Pipe::kMte3) DataCopy(global(k.fresh), x, 8);
 }
 
 TEST(Checks, HazardsFollowTheTableOfPipes) {
@@ -55,13 +55,13 @@ TEST(Checks, Hazards) {
     const auto x = k.filled<int32_t>(8);
     Duplicate(x, 2, 8);
     faulty ? PipeBarrier<PIPE_V>() : order<HardEvent::V_MTE3>();
-    DataCopy(k.global(k.fresh), x, 8);
+    DataCopy(global(k.fresh), x, 8);
   });
   // A flag covers only what was issued before it.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const auto x = k.filled<int32_t>(8);
     if (faulty) SetFlag<HardEvent::MTE2_V>(0);
-    DataCopy(x, k.global(k.zeros), 8);
+    DataCopy(x, global(k.zeros), 8);
     if (!faulty) SetFlag<HardEvent::MTE2_V>(0);
     WaitFlag<HardEvent::MTE2_V>(0);
     Adds(x, x, 1, 8);
@@ -69,10 +69,10 @@ TEST(Checks, Hazards) {
   // Order is transitive, here from MTE3 through V to MTE2, and holds in global memory.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const auto x = k.filled<int32_t>(16);
-    DataCopy(k.global(k.fresh), x, 8);
+    DataCopy(global(k.fresh), x, 8);
     if (!faulty) order<HardEvent::MTE3_V>();
     order<HardEvent::V_MTE2>();
-    DataCopy(x[8], k.global(k.fresh), 8);
+    DataCopy(x[8], global(k.fresh), 8);
   });
   // The compiler's flag for the scalar unit covers what that depends on, and nothing else.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
@@ -80,7 +80,7 @@ TEST(Checks, Hazards) {
     Duplicate(x, 2, 8);
     Adds(x[8], x[faulty ? 16 : 0], 1, 8);
     x.GetValue(8);
-    DataCopy(k.global(k.fresh), x, 8);
+    DataCopy(global(k.fresh), x, 8);
   });
   // Lanes of one block are told apart.
   expect_fault(
@@ -103,19 +103,19 @@ TEST(Checks, Hazards) {
         order<HardEvent::V_S>();
         x.SetValue(0, 1);
         order<HardEvent::S_MTE3>();
-        DataCopy(k.global<float>(k.fresh), x, 8);
+        DataCopy(global<float>(k.fresh), x, 8);
       },
       kStrict);
   // Atomic copies need no order among themselves, but must follow the copy that clears.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
     const auto x = k.filled<int32_t>(8);
-    DataCopy(k.global(k.fresh), x, 8);
+    DataCopy(global(k.fresh), x, 8);
     if (!faulty) PipeBarrier<PIPE_MTE3>();
     SetAtomicAdd<int32_t>();
-    for (int i = 0; i < 2; ++i) DataCopy(k.global(k.fresh), x, 8);
+    for (int i = 0; i < 2; ++i) DataCopy(global(k.fresh), x, 8);
   });
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    InitGlobalMemory(k.global(k.fresh), 100, 0);
+    InitGlobalMemory(global(k.fresh), 100, 0);
     if (!faulty) order<HardEvent::MTE3_V>();
     Duplicate(k.undefined<float>(8), 0.0F, 8);
   });
@@ -128,10 +128,10 @@ void pass_through(Kernel& k) {
   k.pipe.InitBuffer(queue, 2, 32);
   for (uint32_t offset = 0; offset < 80; offset += 8) {
     auto x = queue.template AllocTensor<int32_t>();
-    DataCopy(x, k.global(k.zeros)[offset], 8);
+    DataCopy(x, global(k.zeros)[offset], 8);
     queue.EnQue(x);
     x = queue.template DeQue<int32_t>();
-    DataCopy(k.global(k.fresh)[offset], x, 8);
+    DataCopy(global(k.fresh)[offset], x, 8);
     queue.FreeTensor(x);
   }
 }
@@ -155,15 +155,15 @@ TEST(Checks, Races) {
       kCheck,
       [](Kernel& k, bool faulty) {
         const auto x = k.filled<int32_t>(8, static_cast<int32_t>(GetBlockIdx()));
-        DataCopyPad(k.global(k.fresh)[faulty ? 0 : GetBlockIdx()], x, {1, 4, 0, 0});
+        DataCopyPad(global(k.fresh)[faulty ? 0 : core()], x, {1, 4, 0, 0});
       },
       kTwoCores);
   for (const int writer : {0, 1}) {
     const auto exchange = [writer](Kernel& k, const std::function<void()>& between) {
       const auto x = k.filled<int32_t>(8);
-      if (GetBlockIdx() == writer) DataCopy(k.global(k.zeros)[512], x, 8);
+      if (GetBlockIdx() == writer) DataCopy(global(k.zeros)[512], x, 8);
       between();
-      if (GetBlockIdx() != writer) DataCopy(x, k.global(k.zeros)[512], 8);
+      if (GetBlockIdx() != writer) DataCopy(x, global(k.zeros)[512], 8);
     };
     expect_fault(
         kCheck,
@@ -175,7 +175,7 @@ TEST(Checks, Races) {
         kCheck,
         [&](Kernel& k, bool faulty) {
           exchange(k, [&] {
-            if (!faulty) SyncAll(k.global(k.zeros), k.undefined<int32_t>(16));
+            if (!faulty) SyncAll(global(k.zeros), k.undefined<int32_t>(16));
           });
         },
         kTwoCores);
@@ -185,8 +185,8 @@ TEST(Checks, Races) {
           exchange(k, [&] {
             const int setter = faulty ? 1 - writer : writer;
             const auto scratch = k.undefined<int32_t>(8);
-            GetBlockIdx() == setter ? IBSet(k.global(k.zeros), scratch, setter, 1)
-                                    : IBWait(k.global(k.zeros), scratch, setter, 1);
+            GetBlockIdx() == setter ? IBSet(global(k.zeros), scratch, setter, 1)
+                                    : IBWait(global(k.zeros), scratch, setter, 1);
           });
         },
         kTwoCores);
@@ -195,26 +195,24 @@ TEST(Checks, Races) {
       kCheck,
       [](Kernel& k, bool faulty) {
         faulty&& GetBlockIdx() == 1 ? SetAtomicMax<int32_t>() : SetAtomicAdd<int32_t>();
-        DataCopy(k.global(k.zeros), k.filled<int32_t>(8), 8);
+        DataCopy(global(k.zeros), k.filled<int32_t>(8), 8);
       },
       kTwoCores);
   // Scalar writes go back a line at a time.
   expect_fault(
       kCheck,
-      [](Kernel& k, bool faulty) {
-        k.global(k.fresh).SetValue(GetBlockIdx() * (faulty ? 15 : 16), 1);
-      },
+      [](Kernel& k, bool faulty) { global(k.fresh).SetValue(core() * (faulty ? 15 : 16), 1); },
       kTwoCores);
 
   const Report equal =
-      launch([](Kernel& k) { DataCopy(k.global(k.fresh), k.filled<int32_t>(8), 8); }, kTwoCores);
+      launch([](Kernel& k) { DataCopy(global(k.fresh), k.filled<int32_t>(8), 8); }, kTwoCores);
   EXPECT_TRUE(equal.has(kCheck) && equal.ok());
 }
 
 TEST(Checks, StaleCache) {
   constexpr Check kCheck = Check::kStaleCache;
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    const auto data = k.global(k.zeros);
+    const auto data = global(k.zeros);
     data.GetValue(15);
     DataCopy(data, k.ramp<int32_t>(8), 8);
     EXPECT_EQ(data.GetValue(0), 0);  // Rewritten, but with the same value.
@@ -224,7 +222,7 @@ TEST(Checks, StaleCache) {
   expect_fault(
       kCheck,
       [](Kernel& k, bool faulty) {
-        const auto data = k.global(k.zeros);
+        const auto data = global(k.zeros);
         if (GetBlockIdx() == 0) data.SetValue(0, 5);
         if (!faulty)
           DataCacheCleanAndInvalid<int32_t, CacheLine::ENTIRE_DATA_CACHE, DcciDst::CACHELINE_OUT>(
@@ -234,13 +232,13 @@ TEST(Checks, StaleCache) {
       },
       kTwoCores);
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    k.global(k.zeros).SetValue(0, 5);
-    if (!faulty) clean_line(k.global(k.zeros));
-    DataCopy(k.undefined<int32_t>(8), k.global(k.zeros), 8);
+    global(k.zeros).SetValue(0, 5);
+    if (!faulty) clean_line(global(k.zeros));
+    DataCopy(k.undefined<int32_t>(8), global(k.zeros), 8);
   });
   // The write-back would undo the copy.
   expect_fault(kCheck, [](Kernel& k, bool faulty) {
-    const auto data = k.global(k.zeros);
+    const auto data = global(k.zeros);
     data.GetValue(8);
     DataCopy(data, k.filled<int32_t>(8), 8);
     if (!faulty) clean_line(data);
@@ -313,8 +311,8 @@ TEST(Checks, Deadlock) {
         [extra](Kernel& k, bool faulty) {
           const auto scratch = k.undefined<int32_t>(8);
           for (int i = 0; i < (faulty && GetBlockIdx() == extra ? 5 : 3); ++i) {
-            GetBlockIdx() == 0 ? IBWait(k.global(k.zeros), scratch, 1, 0)
-                               : IBSet(k.global(k.zeros), scratch, 1, 0);
+            GetBlockIdx() == 0 ? IBWait(global(k.zeros), scratch, 1, 0)
+                               : IBSet(global(k.zeros), scratch, 1, 0);
           }
         },
         kTwoCores);
@@ -322,7 +320,7 @@ TEST(Checks, Deadlock) {
 
   const auto poll = [](bool answered) {
     const auto body = [answered](Kernel& k) {
-      const auto flag = k.global(k.zeros);
+      const auto flag = global(k.zeros);
       if (GetBlockIdx() == 1 && answered) flag.SetValue(0, 1);
       while (GetBlockIdx() == 0 && flag.GetValue(0) == 0) clean_line(flag);
     };

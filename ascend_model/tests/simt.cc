@@ -26,7 +26,7 @@ TEST(Simt, CountsInTheUnifiedBufferAndAddsUp) {
   const auto body = [](Kernel& k) {
     TQue<TPosition::VECOUT, 1> queue;
     k.pipe.InitBuffer(queue, 1, unified_buffer_bytes(Chip::kAscend950));
-    const auto sums = k.global<float>(k.fresh);
+    const auto sums = global<float>(k.fresh);
     if (GetBlockIdx() == 0) InitOutput(sums, 3, 0.0F);
     SyncAll();
     auto bins = queue.AllocTensor<float>();
@@ -49,8 +49,8 @@ TEST(Simt, PlainStoresDefineData) {
   expect_clean([](Kernel& k) {
     const auto x = k.undefined<int32_t>(8);
     asc_vf_call<number>(dim3{4, 2}, x.GetPhyAddr());
-    asc_vf_call<number>(dim3{8}, k.global(k.fresh).GetPhyAddr());
-    EXPECT_TRUE(x.GetValue(7) == 7 && k.global(k.fresh).GetValue(7) == 7);
+    asc_vf_call<number>(dim3{8}, global(k.fresh).GetPhyAddr());
+    EXPECT_TRUE(x.GetValue(7) == 7 && global(k.fresh).GetValue(7) == 7);
     const auto signs = k.undefined<int64_t>(1);
     Sign(signs, k.filled<int64_t>(1, INT64_MIN), 1);
     EXPECT_EQ(signs.GetValue(0), -1);
@@ -62,11 +62,11 @@ TEST(Simt, Checks) {
     asc_vf_call<count<float>>(dim3{32}, k.filled(8).GetPhyAddr(), 32, faulty ? 9U : 8U);
   });
   expect_fault(Check::kBounds, [](Kernel& k, bool faulty) {
-    asc_vf_call<count<int64_t>>(dim3{32}, k.global<int64_t>(k.zeros).GetPhyAddr(), 600,
+    asc_vf_call<count<int64_t>>(dim3{32}, global<int64_t>(k.zeros).GetPhyAddr(), 600,
                                 faulty ? 513U : 512U);
   });
   expect_fault(Check::kBounds, [](Kernel& k, bool faulty) {
-    asc_vf_call<number>(dim3{faulty ? 1025U : 1024U}, k.global(k.fresh).GetPhyAddr());
+    asc_vf_call<number>(dim3{faulty ? 1025U : 1024U}, global(k.fresh).GetPhyAddr());
   });
   expect_fault(Check::kBounds, [](Kernel& k, bool faulty) {
     asc_vf_call<number>(dim3{faulty ? 65U : 64U}, k.filled<int32_t>(64).GetPhyAddr());
@@ -80,21 +80,20 @@ TEST(Simt, Checks) {
   });
   expect_fault(Check::kUnsupported, [](Kernel& k, bool faulty) {
     asc_vf_call<count<int64_t>>(
-        dim3{1},
-        faulty ? k.filled<int64_t>(4).GetPhyAddr() : k.global<int64_t>(k.zeros).GetPhyAddr(), 1,
-        1U);
+        dim3{1}, faulty ? k.filled<int64_t>(4).GetPhyAddr() : global<int64_t>(k.zeros).GetPhyAddr(),
+        1, 1U);
   });
   expect_fault(Check::kHazard, [](Kernel& k, bool faulty) {
     const auto x = k.undefined<int32_t>(16);
     asc_vf_call<number>(dim3{16}, x.GetPhyAddr());
     if (!faulty) order<HardEvent::V_MTE3>();
-    DataCopy(k.global(k.fresh), x[8], 8);
+    DataCopy(global(k.fresh), x[8], 8);
   });
   expect_fault(Check::kRace,
                [](Kernel& k, bool faulty) {
-                 if (GetBlockIdx() == 0) InitOutput(k.global(k.fresh), 8, 0);
+                 if (GetBlockIdx() == 0) InitOutput(global(k.fresh), 8, 0);
                  faulty ? PipeBarrier<PIPE_ALL>() : SyncAll();
-                 asc_vf_call<count<int32_t>>(dim3{8}, k.global(k.fresh).GetPhyAddr(), 8, 8U);
+                 asc_vf_call<count<int32_t>>(dim3{8}, global(k.fresh).GetPhyAddr(), 8, 8U);
                },
                {.cores = 2});
 }

@@ -1,8 +1,9 @@
 // All of Ascend C that the host model has. Define __NPU_ARCH__ as 3510 first for Ascend 950.
 #pragma once
 
-#include "impl/adv_api/detail/math/sign/sign_routine.h"
 #include "kernel_basic_intf.h"
+
+#include "impl/adv_api/detail/math/sign/sign_routine.h"
 
 #if __NPU_ARCH__ == 3510
 #include "simt_api/asc_simt.h"

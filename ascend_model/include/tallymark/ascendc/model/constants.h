@@ -46,6 +46,7 @@ inline constexpr uint32_t TOTAL_UB_SIZE = 196608;
 inline constexpr uint32_t TMP_UB_OFFSET = 188416;
 inline constexpr uint32_t TMP_UB_SIZE = 8192;
 
+// NOLINTNEXTLINE(readability-enum-initial-value)
 enum class TPosition : uint8_t {
   GM,
   A1,

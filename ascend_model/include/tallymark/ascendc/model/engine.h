@@ -141,13 +141,14 @@ void reduce_all(const Call& call, const Reduction& reduction, const Local& dst, 
 
 void sort32(const Call& call, Type type, const Local& dst, const Local& scores,
             const Local& payloads, int32_t repeats);
-void merge(const Call& call, Type type, const Local& dst, std::initializer_list<Local> lists,
+void merge(const Call& call, Type type, const Local& dst, std::initializer_list<Local> sources,
            const AscendC::MrgSort4Info& info);
 uint64_t merge_result(const Call& call);  // Four 16-bit counts, the first list's lowest.
 
 // SIMT.
 struct Dim3 {
-  constexpr Dim3(uint32_t width = 1, uint32_t height = 1, uint32_t depth = 1)
+  // NOLINTNEXTLINE(misc-explicit-constructor)
+  constexpr Dim3(uint32_t width = 1, uint32_t height = 1, uint32_t depth = 1) noexcept
       : x(width), y(height), z(depth) {}
 
   uint32_t x;

@@ -5,7 +5,7 @@
 
 #include "engine.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the vendor chose these.
+// NOLINTBEGIN(bugprone-*, modernize-macro-to-enum): the vendor chose these.
 #ifndef __NPU_ARCH__
 #define __NPU_ARCH__ 2201
 #endif
@@ -58,7 +58,7 @@
 #define TILING_KEY_IS(key) (::AscendC::HostModel::tiling_key() == static_cast<uint64_t>(key))
 #define KERNEL_TASK_TYPE_DEFAULT(type) \
   [[maybe_unused]] const bool tallymark_task_type = ::AscendC::HostModel::set_task_type(type)
-// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+// NOLINTEND(bugprone-*, modernize-macro-to-enum)
 
 namespace AscendC {
 

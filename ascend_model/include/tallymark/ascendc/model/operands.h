@@ -85,6 +85,9 @@ struct Operand {
   uint64_t repeat_stride = 8;
 };
 
+// Arguments convert to these, in C++17.
+// NOLINTBEGIN(misc-explicit-constructor, modernize-use-constraints)
+
 // The second source of an instruction: a tensor, a scalar or nothing.
 struct Second {
   enum class Form : uint8_t { kNone, kTensor, kScalar };
@@ -109,6 +112,8 @@ struct Mask {
   uint64_t high = 0;
   bool is_length = true;
 };
+
+// NOLINTEND(misc-explicit-constructor, modernize-use-constraints)
 
 // Which lanes a call covers, in one of the three call forms.
 struct Extent {

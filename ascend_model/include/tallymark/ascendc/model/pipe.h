@@ -100,6 +100,7 @@ inline namespace TALLYMARK_ASCEND_CHIP {
 // NOLINTBEGIN(readability-convert-member-functions-to-static): the core holds the pipe's state.
 class TPipe {
  public:
+  // NOLINTNEXTLINE(misc-explicit-constructor): `TPipe pipe = {}` must work.
   TPipe(HostModel::Site site = HostModel::Site::here()) {
     HostModel::open_pipe({"TPipe", site}, this, __NPU_ARCH__);
   }

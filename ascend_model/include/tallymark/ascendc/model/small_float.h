@@ -67,6 +67,8 @@ class SmallFloat {
   using Format = FloatFormat<kExponentBits, kFractionBits>;
 
   SmallFloat() = default;
+  // It converts as a built-in number does, in C++17.
+  // NOLINTBEGIN(misc-explicit-constructor, modernize-use-constraints)
   template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
   constexpr SmallFloat(Number value)
       : bits_(static_cast<uint16_t>(
@@ -86,6 +88,8 @@ class SmallFloat {
     }
     return __builtin_bit_cast(float, wide | ((bits_ & 0x8000U) << 16));
   }
+
+  // NOLINTEND(misc-explicit-constructor, modernize-use-constraints)
 
   constexpr SmallFloat operator-() const { return -static_cast<float>(*this); }
   constexpr SmallFloat& operator+=(float other) { return *this = *this + other; }

@@ -18,6 +18,7 @@ namespace tallymark::ascend_model::detail {
 
 // Captures the kernel's line, which cannot follow a pack of arguments.
 struct ThreadBlock {
+  // NOLINTNEXTLINE(misc-explicit-constructor)
   ThreadBlock(const Dim3& extents, Site caller = Site::here()) : shape(extents), site(caller) {}
 
   Dim3 shape;

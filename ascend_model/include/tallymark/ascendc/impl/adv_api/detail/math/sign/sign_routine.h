@@ -4,7 +4,7 @@
 
 #include "../../../../../kernel_basic_intf.h"
 
-namespace AscendC {
+namespace AscendC {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace TALLYMARK_ASCEND_CHIP {
 
 template <typename T, bool kReuseSource = false>
