@@ -108,11 +108,13 @@ def bincount(
     if isinstance(x, list | tuple | range) and (values.size == 0 or values.dtype.kind in "biu"):
         # A list has no type of its own. What int32 cannot hold stays out of every range.
         values = values.astype(np.int64).clip(-1, np.iinfo(np.int32).max).astype(np.int32)
-    addends = (None, False) if weights is None else _kinds.to_numpy("bincount", "weights", weights)
+    addends, as_bfloat16 = (
+        (None, False) if weights is None else _kinds.to_numpy("bincount", "weights", weights)
+    )
     if dtype is not None:
         dtype = _kinds.to_numpy_dtype("bincount", dtype)
     outcome = _ascend.bincount(
-        values, bfloat16_values, *addends, length, dtype, bool(exact), schedule, cores
+        values, bfloat16_values, addends, as_bfloat16, length, dtype, bool(exact), schedule, cores
     )
     return _kinds.like(weights if is_tensor(weights) else x, _keep_cost(outcome))
 

@@ -1,8 +1,7 @@
 // Bitonic sorting and merging of a tile of keys.
 //
 // The chip's Sort32 and MrgSort order only floats, at 2 a cycle, and leave the order of ties open.
-// Min and Max take int32 at 64 a cycle, so a network of them is exact for every type at a like
-// cost.
+// Min and Max take int32 at 64 a cycle, which pays for a network that is exact for every type.
 //
 // A stage compares the keys whose indices differ in one bit. For the bits that number a block, it
 // compares the two halves of the tile and interleaves the results block by block. That rotates the
