@@ -97,6 +97,12 @@ Cells UnifiedBuffer::write(const char* role, const Local& tensor, const Footprin
   return at(tensor.address);
 }
 
+// The later write then stands for the instruction: it either follows it, or was reported.
+bool UnifiedBuffer::overwritten(uint64_t address, Stamp stamp) {
+  return std::ranges::any_of(std::array{Pipe::kScalar, Pipe::kVector, Pipe::kMte2},
+                             [&](Pipe pipe) { return stamps(pipe, true).at(address) > stamp; });
+}
+
 void UnifiedBuffer::order(const Local& tensor, const Footprint& bytes, bool writes) {
   for (size_t kind = 0; kind < stamps_.size(); ++kind) {
     const auto earlier = static_cast<Pipe>(kind / 2);
@@ -105,7 +111,8 @@ void UnifiedBuffer::order(const Local& tensor, const Footprint& bytes, bool writ
     if ((!writes && !wrote) || stamps_[kind].last() <= horizon) continue;
     Stamp reported = 0;
     const auto visit = [&](Stamp stamp, uint64_t address) {
-      if (stamp == reported || pipes_.follows(earlier, stamp)) return;
+      if (stamp == reported || pipes_.follows(earlier, stamp) || overwritten(address, stamp))
+        return;
       reported = stamp;
       pipes_.report_hazard(writes, describe(tensor, address), earlier, wrote, pipes_.call(stamp));
     };

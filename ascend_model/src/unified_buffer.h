@@ -103,6 +103,7 @@ class UnifiedBuffer {
   };
 
   void check(const char* role, const Local& tensor, const Span& hull, uint64_t alignment);
+  bool overwritten(uint64_t address, Stamp stamp);
   Stamps& stamps(Pipe pipe, bool writes) { return stamps_[2 * index(pipe) + (writes ? 1 : 0)]; }
 
   const Reporter& reporter_;
