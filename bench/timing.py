@@ -12,6 +12,7 @@ PAUSE = 0.02  # Seconds for the last contender's workers to fall asleep.
 BLOCK = 0.05  # Seconds to go on repeating, once there are enough repeats.
 BATCH = 1e-4  # Calls shorter than this are timed several at a time.
 MIN_REPEATS = 5
+MIN_SLOW_REPEATS = 3  # For calls that take longer than BLOCK.
 HOPELESS = 3  # A first call this many times slower than the best so far is not repeated.
 
 Timer = Callable[[int], float]
@@ -35,7 +36,7 @@ def median_seconds(timer: Timer, best: float = float("inf")) -> float:
         return first
     calls = max(1, int(BATCH / timer(1))) if first < BLOCK else 1
     times: list[float] = []
-    while len(times) < MIN_REPEATS or sum(times) < BLOCK:
+    while len(times) < (MIN_REPEATS if first < BLOCK else MIN_SLOW_REPEATS) or sum(times) < BLOCK:
         times.append(timer(calls))
     return statistics.median(times) / calls
 

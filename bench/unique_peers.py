@@ -77,13 +77,17 @@ def arrow_inverse(x: Array) -> tuple[Array, Array]:
     return values[order], ranks.take(encoded.indices.to_numpy())
 
 
+def first_positions(inverse: Array, distinct: int) -> Array:
+    index = np.empty(distinct, np.int64)
+    index[inverse[::-1]] = np.arange(len(inverse) - 1, -1, -1)
+    return index
+
+
 def with_index_and_counts(with_inverse: Call) -> tuple[Array, ...]:
     """Complete a peer that has no index."""
     values, inverse = with_inverse()
     inverse = np.asarray(inverse).ravel()
-    index = np.empty(len(values), np.int64)
-    index[inverse[::-1]] = np.arange(len(inverse) - 1, -1, -1)
-    return values, index, inverse, np.bincount(inverse)
+    return values, first_positions(inverse, len(values)), inverse, np.bincount(inverse)
 
 
 def peers_for(x: Array, form: str) -> dict[str, Call]:

@@ -3,7 +3,6 @@
 import ctypes
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any
 
 import numpy as np
 import unique_rows
@@ -11,7 +10,7 @@ from cpp_timers import CppTimers, data_of, dtype_of, view_of
 from distributions import Array
 from report import SMALL, Family
 from suite import SIZES, Case, Label, Suite
-from unique_peers import FORMS, peers_for
+from unique_peers import FORMS, first_positions, peers_for, sort_and_mask
 
 import tallymark
 
@@ -31,14 +30,23 @@ def labels(sizes: Sequence[int] | None, patterns: bool) -> Iterator[Label]:
 
 
 def check(x: Array, form: str) -> None:
-    """NumPy is slow for 16-bit floats, and for values alone."""
-    index, inverse, counts = FORMS[form]
+    """NumPy is slow for 16-bit floats, so they are compared as float32."""
     reference = x.astype(np.float32) if x.dtype.name.endswith("float16") else x
-    numpy_unique: Any = np.unique
-    expected = numpy_unique(reference, index, inverse, counts or not inverse)
-    found = tallymark.unique(x, index, inverse, counts)
-    for ours, theirs in zip([found] if form == "values" else found, expected, strict=False):
-        np.testing.assert_array_equal(ours.astype(theirs.dtype), theirs)
+    found = tallymark.unique(x, *FORMS[form])
+    values, *others = [found] if form == "values" else found
+    expected, counts = (
+        sort_and_mask(reference, True)
+        if not np.isnan(reference).any()
+        else np.unique(reference, return_counts=True)
+    )
+    np.testing.assert_array_equal(values.astype(expected.dtype), expected)
+    if form in ("counts", "all"):
+        np.testing.assert_array_equal(others[-1], counts)
+    if form in ("inverse", "all"):
+        inverse = others[form == "all"]
+        np.testing.assert_array_equal(expected[inverse], reference)
+    if form == "all":
+        np.testing.assert_array_equal(others[0], first_positions(inverse.ravel(), len(values)))
 
 
 def case_for(x: Array, form: str, cpp: CppTimers) -> Case:
