@@ -37,7 +37,7 @@ DISTRIBUTIONS: dict[str, Callable[[Generator, int, int], Array]] = {
     "uniform": lambda rng, n, span: rng.integers(0, span, n),
     "zipf": lambda rng, n, span: zipf_ranks(rng, n, min(span, 10**6), rng.uniform(0.7, 1.6)),
     "runs": lambda rng, n, span: in_runs(
-        partial(rng.integers, 0, span), n, 2 ** rng.integers(1, 9)
+        partial(rng.integers, 0, span), n, 2 ** int(rng.integers(1, 9))
     ),
     "sorted": lambda rng, n, span: np.sort(rng.integers(0, span, n)),
     "mostly-zero": lambda rng, n, span: rng.integers(0, span, n) * (rng.random(n) < 0.15),

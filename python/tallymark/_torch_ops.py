@@ -1,4 +1,4 @@
-"""The operators as torch custom ops: each a plain call, and a rule for the shapes of its results."""
+"""The operators as torch custom ops: each a plain call, and a rule for its results' shapes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -80,7 +80,7 @@ def unique_consecutive(
 
 
 @unique_consecutive.register_fake
-def _consecutive_shapes(x: Tensor, *options: Any, **_: bool) -> list[Tensor]:
+def _consecutive_shapes(x: Tensor, *options: Any, **_: bool) -> Any:
     return _unique_shapes(x, False, *options)
 
 
@@ -162,7 +162,7 @@ def minmax(
 
 
 @minmax.register_fake
-def _minmax_shapes(*arguments: Any, **options: bool) -> tuple[Tensor, Tensor]:
+def _minmax_shapes(*arguments: Any, **options: Any) -> tuple[Tensor, Tensor]:
     return _reduced(*arguments, **options), _reduced(*arguments, **options)
 
 

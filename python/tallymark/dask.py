@@ -1,4 +1,4 @@
-"""`unique_counts` and `bincount` for Dask arrays. Each chunk is solved alone, and merged in a tree."""
+"""`unique_counts` and `bincount` for Dask arrays. Chunks are solved apart, then merged in a tree."""
 
 from collections.abc import Callable
 from functools import partial
@@ -58,7 +58,7 @@ def _merge_counts(parts: list[tm.UniqueCountsResult]) -> tm.UniqueCountsResult:
 
 
 def unique_counts(x: Any) -> tm.UniqueCountsResult:
-    """Return, as lazy arrays of unknown length, what `tallymark.unique_counts` does for all of `x`."""
+    """Return, as lazy arrays, what `tallymark.unique_counts` does for all of `x`."""
     dtype = tm.unique_values(_checked("unique_counts", "x", x)._meta.ravel()[:0]).dtype
     # Zeros and NaNs keep the bits of their first occurrence, so float chunks must be in C order.
     if x.ndim == 0:
@@ -148,7 +148,8 @@ def bincount(
             )
         if exact and weights.dtype.kind not in "biu":
             raise TypeError(
-                f"bincount: weights has the type {weights.dtype}, whose sums over several chunks are not exact; pass exact=False"
+                f"bincount: weights has the type {weights.dtype}, whose sums over several chunks "
+                "are not exact; pass exact=False"
             )
         arrays.append(_chunked_like(x, weights))
 

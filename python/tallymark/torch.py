@@ -1,7 +1,7 @@
 """Registers the operators as `torch.ops.tallymark.*`, and makes tallymark's functions compilable.
 
-Importing this is all that is needed. Under `torch.compile`, each function is then traced as its twin
-below. Calls outside it do not change.
+Importing this is all that is needed. Under `torch.compile`, each function is then traced as its
+twin below. Calls outside it do not change.
 """
 
 import inspect

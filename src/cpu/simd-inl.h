@@ -98,10 +98,32 @@ HWY_INLINE hn::Vec<D> resize_lanes([[maybe_unused]] D d, V v) {
   }
 }
 
+// GCC 12 merges an AVX-512 comparison with the widening of its mask to an integer. If it must spill
+// that, it stores only the mask's own bits and reloads stale ones beside them. So every mask that
+// becomes a number passes through here, which keeps the two steps apart.
+template <class Mask>
+HWY_INLINE Mask settled(Mask mask) {
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  asm("" : "+k"(mask.raw));
+#endif
+  return mask;
+}
+
+template <class D>
+HWY_INLINE std::size_t count_true(D d, hn::Mask<D> mask) {
+  return hn::CountTrue(d, settled(mask));
+}
+
+template <class D>
+HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {
+  return hn::BitsFromMask(d, settled(mask));
+}
+
 // Packs the lanes of `v` that `mask` selects at `out`, and returns their number. It writes a whole
 // vector: the instruction that compresses straight to memory is very slow on Zen 4.
 template <class D>
 HWY_INLINE std::size_t append(D d, hn::Vec<D> v, hn::Mask<D> mask, hn::TFromD<D>* out) {
+  mask = settled(mask);
   hn::StoreU(hn::Compress(v, mask), d, out);
   return hn::CountTrue(d, mask);
 }

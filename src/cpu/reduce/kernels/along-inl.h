@@ -335,7 +335,7 @@ class Along {
     const Key* row = matrix.row(first);
     const auto matches = [&](V v, V value) TALLYMARK_SIMD_LAMBDA {
       prefetch(std::exchange(ahead, ahead + pace));
-      return hn::BitsFromMask(d, hn::Eq(convert(v), value));
+      return bits_of(d, hn::Eq(convert(v), value));
     };
     if (matrix.width <= kN) {
       // The extreme is in the row, so lanes beyond its end come too late to matter.

@@ -39,7 +39,7 @@ void insert_nonzero(const Cell* cells, std::size_t words, BitmapWord* bitmap) {
     BitmapWord bits = 0;
     for (std::size_t bit = 0; bit < kWordBits; bit += hn::Lanes(d)) {
       const auto v = hn::LoadU(d, cells + word * kWordBits + bit);
-      bits |= hn::BitsFromMask(d, hn::Ne(v, hn::Zero(d))) << bit;
+      bits |= bits_of(d, hn::Ne(v, hn::Zero(d))) << bit;
     }
     bitmap[word] |= bits;
   }

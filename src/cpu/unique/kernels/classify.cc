@@ -92,7 +92,7 @@ void count(const std::uint8_t* ranges, std::size_t size, std::size_t range_count
       const auto wanted = hn::Set(d, static_cast<std::uint8_t>(range));
       std::size_t found = 0;
       for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-        found += hn::CountTrue(d, at.within(d, hn::Eq(at.load(d, ranges), wanted)));
+        found += count_true(d, at.within(d, hn::Eq(at.load(d, ranges), wanted)));
       });
       counts[range] += found;
     }

@@ -50,7 +50,7 @@ HWY_INLINE void for_each_change(D d, Stretch stretch, ElementFormat format, bool
                                        changes)
                           : hn::Or(changes, nan);
     }
-    visit(at, own, changes);
+    visit(at, own, settled(changes));
   });
 }
 

@@ -20,8 +20,8 @@ Steps count_steps(const Key* keys, std::size_t size) {
     at.read_ahead(keys);
     const auto before = at.load(d, keys);
     const auto after = at.load(d, keys + 1);
-    steps.up += hn::CountTrue(d, hn::Gt(after, before));
-    steps.down += hn::CountTrue(d, hn::Lt(after, before));
+    steps.up += count_true(d, hn::Gt(after, before));
+    steps.down += count_true(d, hn::Lt(after, before));
   });
   return steps;
 }
@@ -31,7 +31,7 @@ std::size_t find_descent(const Key* keys, std::size_t size) {
   const hn::ScalableTag<Key> d;
   std::size_t i = 1;
   for (; i + hn::Lanes(d) <= size; i += hn::Lanes(d)) {
-    const auto descents = hn::Lt(hn::LoadU(d, keys + i), hn::LoadU(d, keys + i - 1));
+    const auto descents = settled(hn::Lt(hn::LoadU(d, keys + i), hn::LoadU(d, keys + i - 1)));
     if (!hn::AllFalse(d, descents)) return i + hn::FindKnownFirstTrue(d, descents);
   }
   while (i < size && keys[i] >= keys[i - 1]) ++i;
