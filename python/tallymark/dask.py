@@ -1,4 +1,4 @@
-"""`unique_counts` and `bincount` for Dask arrays. Chunks are solved apart, then merged in a tree."""
+"""`unique_counts` and `bincount` for Dask arrays: each chunk apart, then merged in a tree."""
 
 from collections.abc import Callable
 from functools import partial

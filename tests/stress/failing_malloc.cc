@@ -12,7 +12,7 @@ std::atomic<long> until_failure = -1;
 
 template <class Allocate>
 void* counted(bool is_new, const Allocate& allocate) {
-  if (until_failure >= 0 && until_failure-- == 0) {
+  if (until_failure >= 0 && until_failure.fetch_sub(1) == 0) {
     errno = ENOMEM;
     return nullptr;
   }

@@ -239,41 +239,42 @@ class Along {
     ahead_ = ahead;
   }
 
-  // The ends of a row overlap its aligned middle.
   template <bool kFloat>
   HWY_NOINLINE void load_streamed(std::size_t first, std::size_t rows) {
+    const bool within_row = dense_ || matrix_.width * sizeof(Key) > 2 * kReadAheadBytes;
+    const std::ptrdiff_t lookahead =
+        within_row ? std::ptrdiff_t{kReadAheadBytes / sizeof(Key)} : row_lookahead();
+    for (std::size_t i = 0; i < rows; ++i) stream_row<kFloat>(matrix_.row(first + i), lookahead, i);
+  }
+
+  // The ends of a row overlap its aligned middle.
+  template <bool kFloat>
+  HWY_INLINE void stream_row(const Key* row, std::ptrdiff_t lookahead, std::size_t vector) {
     const D d;
     const auto order = orders();
     const std::size_t width = matrix_.width;
-    const std::ptrdiff_t lookahead = width * sizeof(Key) > 2 * kReadAheadBytes || dense_
-                                         ? std::ptrdiff_t{kReadAheadBytes / sizeof(Key)}
-                                         : row_lookahead();
     const bool is_bool = sizeof(Key) == 1 && goal_.format.kind == Kind::kBool;
-    for (std::size_t i = 0; i < rows; ++i) {
-      const Key* row = matrix_.row(first + i);
-      std::array<std::array<V, kAccumulators>, kKeys> best;
-      const auto meet = [&](std::size_t turn, V v) TALLYMARK_SIMD_LAMBDA {
-        for (std::size_t k = 0; k < kKeys; ++k)
-          best[k][turn] =
-              hn::Max(best[k][turn], kFloat ? order[k].key(v) : order[k].integer_key(v));
-      };
-      for (auto& each : best) each.fill(hn::Zero(d));
-      meet(0, hn::LoadU(d, row));
-      std::size_t column = -reinterpret_cast<std::uintptr_t>(row) % sizeof(V) / sizeof(Key);
-      for (; column + kAccumulators * kN <= width; column += kAccumulators * kN) {
-        for (std::size_t turn = 0; turn < kAccumulators; ++turn) {
-          if (turn * sizeof(V) % kCacheLine == 0) prefetch(row + column + turn * kN + lookahead);
-          meet(turn, hn::Load(d, row + column + turn * kN));
-        }
-        if (is_bool && settles_bool(best[0][0], 0) && settles_bool(best[kKeys - 1][0], kKeys - 1))
-          break;
+    std::array<std::array<V, kAccumulators>, kKeys> best;
+    const auto meet = [&](std::size_t turn, V v) TALLYMARK_SIMD_LAMBDA {
+      for (std::size_t k = 0; k < kKeys; ++k)
+        best[k][turn] = hn::Max(best[k][turn], kFloat ? order[k].key(v) : order[k].integer_key(v));
+    };
+    for (auto& each : best) each.fill(hn::Zero(d));
+    meet(0, hn::LoadU(d, row));
+    std::size_t column = -reinterpret_cast<std::uintptr_t>(row) % sizeof(V) / sizeof(Key);
+    for (; column + kAccumulators * kN <= width; column += kAccumulators * kN) {
+      for (std::size_t turn = 0; turn < kAccumulators; ++turn) {
+        if (turn * sizeof(V) % kCacheLine == 0) prefetch(row + column + turn * kN + lookahead);
+        meet(turn, hn::Load(d, row + column + turn * kN));
       }
-      for (std::size_t turn = 0; turn < kAccumulators; ++turn)
-        meet(turn, hn::LoadU(d, row + width - (turn + 1) * kN));
-      for (std::size_t k = 0; k < kKeys; ++k) {
-        hn::Store(hn::Max(hn::Max(best[k][0], best[k][1]), hn::Max(best[k][2], best[k][3])), d,
-                  &lanes_[k][i * kN]);
-      }
+      if (is_bool && settles_bool(best[0][0], 0) && settles_bool(best[kKeys - 1][0], kKeys - 1))
+        break;
+    }
+    for (std::size_t turn = 0; turn < kAccumulators; ++turn)
+      meet(turn, hn::LoadU(d, row + width - (turn + 1) * kN));
+    for (std::size_t k = 0; k < kKeys; ++k) {
+      hn::Store(hn::Max(hn::Max(best[k][0], best[k][1]), hn::Max(best[k][2], best[k][3])), d,
+                &lanes_[k][vector * kN]);
     }
   }
 

@@ -159,9 +159,9 @@ void Matrix::pack(std::span<const Field> fields, RowList rows, std::size_t begin
       }
       const ElementFormat own = format();
       for (std::size_t i = 0; i < size; ++i) {
-        const std::uint64_t key =
+        const auto key =
             static_cast<Bits>(ordered_key(keys[i], own) - static_cast<Bits>(field.min));
-        words[i] |= key >> field.dropped << field.shift;
+        words[i] |= std::uint64_t{key} >> field.dropped << field.shift;
       }
     }
   });

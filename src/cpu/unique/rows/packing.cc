@@ -20,7 +20,7 @@ std::array<Array, 2> extremes_by_column(const Slices& slices, std::size_t thread
     call.dims.push_back({axis, call.shape.size()});
     call.shape.push_back(static_cast<std::int64_t>(axis.size));
   };
-  std::for_each(slices.first.outer.rbegin(), slices.first.outer.rend(), add_column_axis);
+  for (std::size_t i = slices.first.outer.size(); i-- > 0;) add_column_axis(slices.first.outer[i]);
   add_column_axis(slices.first.inner);
   call.dims.push_back({slices.rows, call.shape.size(), true});
   call.x.add_slower_axis(slices.rows);

@@ -1,7 +1,6 @@
 #include "cpu/unique/rows/rows.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -98,7 +97,10 @@ Buffer<std::int64_t> count_classes(std::span<const std::int64_t> inverse, std::s
 
 Result runs_from(Buffer<std::uint8_t> starts, UniqueOptions wanted, std::size_t threads) {
   // Neighbouring runs get different labels.
-  std::partial_sum(starts.begin(), starts.end(), starts.begin(), std::bit_xor<std::uint8_t>());
+  std::partial_sum(starts.begin(), starts.end(), starts.begin(),
+                   [](std::uint8_t label, std::uint8_t start) {
+                     return static_cast<std::uint8_t>(label ^ start);
+                   });
   Result runs = unique_consecutive(unsigned_layout(starts), wanted, threads);
   runs.values = {};
   return runs;
