@@ -26,6 +26,7 @@ add_library(tallymark_objects OBJECT
   src/core/bincount.cc
   src/core/dims.cc
   src/core/dlpack.cc
+  src/core/elementwise.cc
   src/core/layout.cc
   src/core/unique.cc
   src/cpu/bincount/arithmetic.cc

@@ -36,6 +36,29 @@ Layout layout_along(const Layout& x, std::span<const Dim> dims) {
   return layout;
 }
 
+Layout layout_of_out(const MutableArrayView& out, std::span<const Dim> dims) {
+  const ArrayView view = read_only(out);
+  const std::vector<Dim> own = dims_of(view);
+  Layout layout = plain_layout(out.data, format_of(out.dtype), 1);
+  layout.byte_swapped = out.byte_swapped && layout.format.width > 1;
+  for (const Dim& dim : dims) {
+    if (!dim.reduced) layout.add_slower_axis(own[dim.result_axis]);
+  }
+  return layout;
+}
+
+std::vector<std::int64_t> dense_strides(DType dtype, std::size_t rank, std::span<const Dim> dims) {
+  if (rank <= 1) return {};
+  std::size_t bytes = format_of(dtype).width;
+  std::vector strides(rank, static_cast<std::int64_t>(bytes));
+  for (const Dim& dim : dims) {
+    if (dim.reduced) continue;
+    strides[dim.result_axis] = static_cast<std::int64_t>(bytes);
+    bytes *= dim.size;
+  }
+  return strides;
+}
+
 void check_out(std::string_view function, const MutableArrayView& out,
                std::span<const std::int64_t> shape, DType dtype) {
   c_order(function, "out", read_only(out));

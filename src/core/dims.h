@@ -26,6 +26,10 @@ void sort_by_stride(std::vector<Dim>& dims);
 // The elements of `x` along those of `dims` that are not reduced, the first fastest.
 Layout layout_along(const Layout& x, std::span<const Dim> dims);
 
+// The same order of axes, for the result in `out`, and for a new one of this rank with no gaps.
+Layout layout_of_out(const MutableArrayView& out, std::span<const Dim> dims);
+std::vector<std::int64_t> dense_strides(DType dtype, std::size_t rank, std::span<const Dim> dims);
+
 // Refuses an `out` that does not have this shape and type.
 void check_out(std::string_view function, const MutableArrayView& out,
                std::span<const std::int64_t> shape, DType dtype);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "core/dims.h"
 #include "core/layout.h"
 #include "tallymark/array_view.h"
+#include "tallymark/reduce.h"
 
 namespace tallymark {
 
@@ -24,5 +26,8 @@ struct ReduceCall {
   DType dtype{};
   const MutableArrayView* out = nullptr;
 };
+
+ReduceCall check_reduce(std::string_view name, Reduction reduction, const ArrayView& x,
+                        const ReduceOptions& options);
 
 }  // namespace tallymark

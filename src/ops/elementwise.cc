@@ -1,6 +1,7 @@
 #include "tallymark/elementwise.h"
 
 #include "core/dims.h"
+#include "core/elementwise.h"
 #include "core/errors.h"
 #include "cpu/elementwise/elementwise.h"
 #include "tallymark/runtime.h"
@@ -12,10 +13,15 @@ std::size_t threads() { return static_cast<std::size_t>(get_num_threads()); }
 
 }  // namespace
 
-Array sign(const ArrayView& x, const MutableArrayView* out) {
-  const Layout layout = c_order("sign", "x", x);
+Layout check_sign(const ArrayView& x, const MutableArrayView* out) {
+  Layout layout = c_order("sign", "x", x);
   if (x.dtype == DType::kBool) refuse<TypeError>("sign", "x has the type bool, which has no sign");
   if (out != nullptr) check_out("sign", *out, x.shape, x.dtype);
+  return layout;
+}
+
+Array sign(const ArrayView& x, const MutableArrayView* out) {
+  const Layout layout = check_sign(x, out);
   return cpu::sign(layout, dims_of(x), {{}, x.dtype, x.shape}, out, threads());
 }
 

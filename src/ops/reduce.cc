@@ -25,6 +25,14 @@ void mark_reduced(std::string_view name, const std::vector<std::int64_t>& axes,
 
 std::array<Array, 2> reduce(std::string_view name, Reduction reduction, const ArrayView& x,
                             const ReduceOptions& options) {
+  return cpu::reduce(check_reduce(name, reduction, x, options),
+                     static_cast<std::size_t>(get_num_threads()));
+}
+
+}  // namespace
+
+ReduceCall check_reduce(std::string_view name, Reduction reduction, const ArrayView& x,
+                        const ReduceOptions& options) {
   ReduceCall call{reduction, c_order(name, "x", x), dims_of(x)};
   if (!options.axes) {
     for (Dim& dim : call.dims) dim.reduced = true;
@@ -49,10 +57,8 @@ std::array<Array, 2> reduce(std::string_view name, Reduction reduction, const Ar
     check_out(name, *options.out, call.shape, call.dtype);
     call.out = options.out;
   }
-  return cpu::reduce(std::move(call), static_cast<std::size_t>(get_num_threads()));
+  return call;
 }
-
-}  // namespace
 
 Array max(const ArrayView& x, const ReduceOptions& options) {
   return std::move(reduce("max", Reduction::kMax, x, options)[0]);

@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
 
+#include "core/elementwise.h"
 #include "cpu/elementwise/elementwise.h"
 #include "cpu/elementwise/kernels/elementwise.h"
 #include "cpu/isa.h"
@@ -18,28 +17,6 @@ constexpr std::size_t kMinUncachedBytes = std::size_t{32} << 20;
 
 // Shorter rows do not repay making a mask.
 constexpr std::size_t kMinSpacedLength = 64;
-
-// Eight bytes of the value, over and over, in the byte order of `x`.
-std::uint64_t pattern_of(const Layout& value, bool byte_swapped) {
-  const std::size_t width = value.format.width;
-  std::array<std::byte, 8> bytes{};
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const std::size_t within = i & (width - 1);
-    bytes[i] = value.data[value.byte_swapped == byte_swapped ? within : width - 1 - within];
-  }
-  return std::bit_cast<std::uint64_t>(bytes);
-}
-
-// Broadcast axes repeat elements that need writing only once.
-Layout each_element_once(const Layout& x) {
-  Layout layout = memory_order(x);
-  while (!layout.outer.empty() && layout.outer.back().stride == 0) {
-    layout.size /= layout.outer.back().size;
-    layout.outer.pop_back();
-  }
-  if (layout.inner.stride == 0) layout.size = layout.inner.size = 1;
-  return layout;
-}
 
 void write_pattern(const Layout& layout, std::uint64_t pattern, bool bypass_caches,
                    std::size_t threads) {
