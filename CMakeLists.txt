@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tallymark VERSION 0.1.0 LANGUAGES CXX)
 
 option(TALLYMARK_PYTHON "Build the Python module" OFF)
+option(TALLYMARK_CUDA "Build the CUDA target (needs nvcc)" OFF)
 option(TALLYMARK_TESTS "Build the C++ tests, benchmark and examples, with warnings as errors" OFF)
 option(TALLYMARK_BUNDLE_HIGHWAY "Install a private copy of Highway's libraries (needs patchelf)" OFF)
 
@@ -18,6 +19,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Earlier releases have bugs in VQSort.
 find_package(hwy 1.4 REQUIRED CONFIG)
 find_package(Threads REQUIRED)
+if(TALLYMARK_CUDA)
+  # The kernels need compute capability 8.0. Later GPUs than these compile the last one's PTX.
+  if(NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "")
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit 13.0 REQUIRED)
+endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${TALLYMARK_TESTS}>:-Werror>)
 
@@ -105,6 +114,8 @@ set_source_files_properties(src/cpu/reduce/kernels/extremes.cc
 # Worker threads run our code until the process ends, so it must never be unloaded.
 target_link_options(tallymark_objects INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 
+add_subdirectory(src/cuda)
+
 include(GNUInstallDirs)
 include(cmake/bundle_highway.cmake)
 
@@ -123,5 +134,6 @@ endif()
 if(TALLYMARK_TESTS)
   add_subdirectory(tests/cpp)
   add_subdirectory(tests/ascend)
+  add_subdirectory(tests/cuda)
   add_subdirectory(bench)
 endif()

@@ -1,6 +1,7 @@
 # Each target sets up what it needs under build/, without root. docs/development.md lists them.
 PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
+CUDA := OFF
 
 BUILD := $(CURDIR)/build
 TOOLS := $(BUILD)/tools
@@ -16,10 +17,10 @@ CTEST := $(TOOLS)/bin/ctest --output-on-failure --no-tests=error --progress -j
 WITH_PACKAGE := PYTHONPATH=$(BUILD)/release/python $(ENV)/bin/python
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
-cpp_files = $(shell find $(1) -name '*.cc' -o -name '*.h')
+cpp_files = $(shell find $(1) -name '*.cc' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 ALL_CPP := $(call cpp_files,include src ascend_model python bench tests examples)
 PACKAGE_SOURCES := $(call cpp_files,include src ascend_model python) CMakeLists.txt pyproject.toml \
-	$(wildcard python/CMakeLists.txt python/tallymark/*.py cmake/* tools/*.py)
+	$(wildcard python/CMakeLists.txt src/cuda/CMakeLists.txt python/tallymark/*.py cmake/* tools/*.py)
 
 .PHONY: demo test sanitize test-install lint format bench install release clean
 
@@ -34,12 +35,13 @@ test: release
 define cpp_tests
 	$(CONFIGURE) -B $(BUILD)/$(1) -DTALLYMARK_TESTS=ON $(2)
 	$(CMAKE) --build $(BUILD)/$(1) --target tallymark_tests ascend_model_tests
-	$(CTEST) --test-dir $(BUILD)/$(1) --label-exclude install
+	$(CTEST) --test-dir $(BUILD)/$(1) --label-exclude 'install|cuda'
 endef
 
 sanitize: $(LIBRARIES)/.done
 	$(call cpp_tests,sanitize,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)")
 
+include tests/cuda/targets.mk
 include tests/stress/targets.mk
 
 test-install:
@@ -50,7 +52,7 @@ lint: release
 	$(ENV)/bin/ruff check
 	$(ENV)/bin/ruff format --check
 	$(ENV)/bin/mypy
-	printf '%s\n' $(filter %.cc,$(ALL_CPP)) | \
+	printf '%s\n' $(filter %.cc src/%.cu,$(ALL_CPP)) | \
 		xargs -P $$(nproc) -n 1 $(ENV)/bin/clang-tidy --quiet -p $(BUILD)/release
 
 format: $(ENV)/.done
@@ -63,13 +65,13 @@ bench: release
 		--output $(BUILD)/bench --filter '$(value FILTER)' $(ARGS)
 
 install: $(LIBRARIES)/.done
-	$(CONFIGURE) -B $(BUILD)/library
+	$(CONFIGURE) -B $(BUILD)/library -DTALLYMARK_CUDA=$(CUDA)
 	$(CMAKE) --build $(BUILD)/library
 	$(CMAKE) --install $(BUILD)/library --prefix $(abspath $(PREFIX))
 
 release: $(LIBRARIES)/.done $(ENV)/.done
 	$(CONFIGURE) -B $(BUILD)/release -DTALLYMARK_TESTS=ON -DTALLYMARK_PYTHON=ON \
-		-DPython_EXECUTABLE=$(ENV)/bin/python -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+		-DPython_EXECUTABLE=$(ENV)/bin/python -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DTALLYMARK_CUDA=OFF
 	$(CMAKE) --build $(BUILD)/release
 
 clean:

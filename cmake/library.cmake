@@ -1,7 +1,7 @@
 # The shared library, and what find_package(tallymark) needs.
 add_library(tallymark SHARED)
 add_library(tallymark::tallymark ALIAS tallymark)
-target_link_libraries(tallymark PRIVATE tallymark_objects)
+target_link_libraries(tallymark PRIVATE tallymark_objects $<TARGET_NAME_IF_EXISTS:tallymark_cuda>)
 target_compile_features(tallymark PUBLIC cxx_std_20)
 target_include_directories(tallymark PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -16,6 +16,22 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
 )
 target_compile_options(_core PRIVATE ${warnings})
 target_link_libraries(_core PRIVATE tallymark_objects Python::NumPy)
+if(TALLYMARK_CUDA)
+  target_sources(_core PRIVATE binding/cuda.cc)
+  set_source_files_properties(binding/module.cc PROPERTIES COMPILE_DEFINITIONS TALLYMARK_CUDA)
+  target_link_libraries(_core PRIVATE tallymark_cuda)
+endif()
+if(TALLYMARK_TESTS)
+  # The CUDA binding over the host launcher, for tests with mock arrays.
+  nanobind_add_module(cuda_on_host_module NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
+    binding/cuda.cc
+    binding/numpy_array.cc
+    ../tests/cuda/host/module.cc
+  )
+  target_compile_options(cuda_on_host_module PRIVATE ${warnings} -O0)
+  target_include_directories(cuda_on_host_module PRIVATE binding)
+  target_link_libraries(cuda_on_host_module PRIVATE tallymark_objects cuda_on_host Python::NumPy)
+endif()
 
 # A module of its own, so that only those who ask for tallymark.ascend load the model.
 nanobind_add_module(_ascend NOSTRIP NB_SUPPRESS_WARNINGS binding/ascend.cc binding/numpy_array.cc)

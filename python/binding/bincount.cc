@@ -5,21 +5,13 @@
 #include <optional>
 
 #include "calls.h"
-#include "core/errors.h"
 #include "numpy_array.h"
+#include "options.h"
 
 namespace tallymark::python {
 namespace {
 
 namespace nb = nanobind;
-
-OutOfRange out_of_range_of(const char* function, nb::handle name) {
-  if (PyUnicode_Check(name.ptr())) {
-    if (PyUnicode_CompareWithASCIIString(name.ptr(), "raise") == 0) return OutOfRange::kRaise;
-    if (PyUnicode_CompareWithASCIIString(name.ptr(), "drop") == 0) return OutOfRange::kDrop;
-  }
-  refuse(function, "out_of_range is ", nb::repr(name).c_str(), "; it must be 'raise' or 'drop'");
-}
 
 // Returns None with an `out`.
 nb::object bincount_of(nb::handle x_array, nb::handle weights_array, bool bfloat16_weights,
@@ -32,12 +24,8 @@ nb::object bincount_of(nb::handle x_array, nb::handle weights_array, bool bfloat
       weights_array.is_none()
           ? nullptr
           : &weights_view.emplace(view_of(kName, "weights", weights_array, bfloat16_weights));
-  BincountOptions options{.minlength = integer_of(kName, "minlength", minlength),
-                          .out_of_range = out_of_range_of(kName, out_of_range),
-                          .exact = static_cast<bool>(nb::bool_(exact))};
-  if (!length.is_none()) options.length = integer_of(kName, "length", length);
-  if (!axis.is_none()) options.axis = integer_of(kName, "axis", axis);
-  if (!dtype.is_none()) options.dtype = dtype_of(kName, dtype);
+  const BincountOptions options =
+      bincount_options(minlength, length, out_of_range, axis, dtype, exact);
 
   if (out_array.is_none())
     return to_array(call(kName, x, [&] { return bincount(x, weights, options); }));

@@ -43,5 +43,6 @@ void bind_unique(nanobind::module_& module);
 void bind_bincount(nanobind::module_& module);
 void bind_reductions(nanobind::module_& module);
 void bind_elementwise(nanobind::module_& module);
+void bind_cuda(nanobind::module_& module);
 
 }  // namespace tallymark::python

@@ -5,6 +5,7 @@
 
 #include "calls.h"
 #include "numpy_array.h"
+#include "options.h"
 
 namespace tallymark::python {
 namespace {
@@ -29,8 +30,7 @@ void fill_array(nb::handle array, nb::handle value) {
 }
 
 nb::object full_array(const nb::tuple& sizes, nb::handle value, nb::handle dtype) {
-  ArrayView result{.dtype = dtype_of("full", dtype)};
-  for (const nb::handle size : sizes) result.shape.push_back(integer_of("full", "shape", size));
+  const ArrayView result{.dtype = dtype_of("full", dtype), .shape = shape_of(sizes)};
   const std::uint64_t bits = pack("full", "fill_value", value, dtype);
   return to_array_of(
       call("full", result, [&] { return full(result.shape, {&bits, result.dtype}); }), dtype);

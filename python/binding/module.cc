@@ -48,6 +48,12 @@ NB_MODULE(_core, module) {
   python::bind_bincount(module);
   python::bind_reductions(module);
   python::bind_elementwise(module);
+#ifdef TALLYMARK_CUDA
+  nanobind::module_ cuda = module.def_submodule("cuda");
+  python::bind_cuda(cuda);
+#else
+  module.attr("cuda") = nanobind::none();
+#endif
   module.def("array_of", python::array_of);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);

@@ -41,8 +41,11 @@ DType checked_dtype(const char* function, const char* argument, PyArray_Descr* d
 template <class Void>
 BasicArrayView<Void> basic_view_of(const char* function, const char* argument, nb::handle array,
                                    bool as_bfloat16) {
-  if (!PyArray_Check(array.ptr()))
-    nb::raise_type_error("%s: %s is not an array", function, argument);
+  // The package hands over nothing but NumPy arrays and views of a GPU's.
+  if (!PyArray_Check(array.ptr())) {
+    nb::raise_type_error("%s: %s is %s, but x is on the CPU", function, argument,
+                         nb::str(array).c_str());
+  }
   PyArrayObject* x = as_array(array);
   BasicArrayView<Void> view{.data = PyArray_DATA(x),
                             .dtype = checked_dtype(function, argument, PyArray_DESCR(x)),
@@ -142,9 +145,9 @@ nb::object array_of(nb::handle capsule) {
   return array;
 }
 
-DType dtype_of(const char* function, nb::handle dtype) {
+DType dtype_of(const char* function, nb::handle dtype, const char* argument) {
   if (!PyArray_DescrCheck(dtype.ptr())) nb::raise_type_error("%s: dtype is not a dtype", function);
-  return checked_dtype(function, "dtype", reinterpret_cast<PyArray_Descr*>(dtype.ptr()));
+  return checked_dtype(function, argument, reinterpret_cast<PyArray_Descr*>(dtype.ptr()));
 }
 
 nb::handle dtype_object_of(nb::handle array) {

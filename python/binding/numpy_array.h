@@ -32,7 +32,7 @@ MutableArrayView mutable_view_of(const char* function, const char* argument, nan
 nanobind::object array_of(nanobind::handle capsule);
 
 // For a numpy.dtype.
-DType dtype_of(const char* function, nanobind::handle dtype);
+DType dtype_of(const char* function, nanobind::handle dtype, const char* argument = "dtype");
 
 // The numpy.dtype of an ndarray.
 nanobind::handle dtype_object_of(nanobind::handle array);

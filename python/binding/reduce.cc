@@ -4,24 +4,12 @@
 
 #include "calls.h"
 #include "numpy_array.h"
+#include "options.h"
 
 namespace tallymark::python {
 namespace {
 
 namespace nb = nanobind;
-
-ReduceOptions options_of(const char* function, nb::handle axis, nb::handle keepdims,
-                         bool takes_tuple) {
-  ReduceOptions options{.keepdims = static_cast<bool>(nb::bool_(keepdims))};
-  if (takes_tuple && PyTuple_Check(axis.ptr())) {
-    auto& axes = options.axes.emplace();
-    for (const nb::handle each : nb::borrow<nb::tuple>(axis))
-      axes.push_back(integer_of(function, "axis", each));
-  } else if (!axis.is_none()) {
-    options.axes = {integer_of(function, "axis", axis)};
-  }
-  return options;
-}
 
 // Returns a 0-d array rather than a scalar, and None with an `out`.
 void bind(nb::module_& module, const char* name,
@@ -29,7 +17,7 @@ void bind(nb::module_& module, const char* name,
   const auto run = [=](nb::handle array, bool as_bfloat16, nb::handle axis, nb::handle keepdims,
                        nb::handle out_array, bool bfloat16_out) {
     const ArrayView x = view_of(name, "x", array, as_bfloat16);
-    ReduceOptions options = options_of(name, axis, keepdims, !finds_places);
+    ReduceOptions options = reduce_options(name, axis, keepdims, !finds_places);
     std::optional<MutableArrayView> out;
     if (!out_array.is_none())
       options.out = &out.emplace(mutable_view_of(name, "out", out_array, bfloat16_out));
@@ -43,7 +31,7 @@ void bind(nb::module_& module, const char* name,
 
 nb::tuple minmax_of(nb::handle array, bool as_bfloat16, nb::handle axis, nb::handle keepdims) {
   const ArrayView x = view_of("minmax", "x", array, as_bfloat16);
-  const ReduceOptions options = options_of("minmax", axis, keepdims, true);
+  const ReduceOptions options = reduce_options("minmax", axis, keepdims, true);
   auto [low, high] = call("minmax", x, [&] { return minmax(x, options); });
   return nb::make_tuple(to_array(std::move(low), array), to_array(std::move(high), array));
 }

@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "numpy_array.h"
+#include "options.h"
 
 namespace tallymark::python {
 namespace {
@@ -44,8 +45,7 @@ nb::tuple padded_of(nb::handle array, bool as_bfloat16, nb::handle size, nb::han
                     bool equal_nan) {
   constexpr const char* kName = "unique_padded";
   const ArrayView x = view_of(kName, "x", array, as_bfloat16);
-  PaddedOptions options{.equal_nan = equal_nan};
-  if (!size.is_none()) options.size = integer_of(kName, "size", size);
+  const PaddedOptions options = padded_options(size, equal_nan);
   const std::uint64_t bits = pack(kName, "fill_value", fill_value, dtype_object_of(array));
   const ArrayView padding{.data = &bits, .dtype = x.dtype, .byte_swapped = x.byte_swapped};
   PaddedResult<std::byte> result =

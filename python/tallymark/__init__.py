@@ -1,4 +1,4 @@
-"""Fast and exact operators for NumPy arrays and torch tensors."""
+"""Fast and exact operators for NumPy, torch and CuPy arrays."""
 
 import importlib
 from types import ModuleType

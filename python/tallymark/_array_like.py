@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = Any
-"""A NumPy array or a torch tensor, whichever the input was."""
+"""A NumPy, torch or CuPy array, whichever the input was."""
 
 _INTEGER_TYPE = re.compile(r"u?int(\d+)", re.IGNORECASE)
 # NumPy may read these as plain numbers.

@@ -50,7 +50,7 @@ def bincount(
         out: An array of the result's shape to overwrite and return. It sets or matches `dtype`.
 
     Returns:
-        A tensor if `x` or `weights` is one, and otherwise a NumPy array.
+        A tensor if `x` or `weights` is one, and otherwise an array of the kind of `x`.
 
     Raises:
         TypeError: An array or `dtype` has an unsupported type.
@@ -58,13 +58,13 @@ def bincount(
         OverflowError: A total does not fit an integer result.
         MemoryError: There is no room for the result or the scratch memory.
     """
-    values, _ = _kinds.to_numpy(_NAME, "x", x)
-    if values.size == 0 and not hasattr(x, "__array__"):
+    values, _ = _kinds.to_operand(_NAME, "x", x)
+    if isinstance(values, np.ndarray) and values.size == 0 and not hasattr(x, "__array__"):
         values = values.astype(np.int64)  # NumPy reads an empty list as floats.
     if is_tensor(x) and x.is_floating_point():
         raise TypeError(f"{_NAME}: x has the type {x.dtype}; it must be bool or an integer type")
     addends, as_bfloat16 = (
-        (None, False) if weights is None else _kinds.to_numpy(_NAME, "weights", weights)
+        (None, False) if weights is None else _kinds.to_operand(_NAME, "weights", weights)
     )
     if dtype is not None:
         dtype = _kinds.to_numpy_dtype(_NAME, dtype)
@@ -74,7 +74,7 @@ def bincount(
     def run(into: Any, as_bfloat16_out: bool = False) -> Any:
         if as_bfloat16_out:
             raise TypeError(f"{_NAME}: out has the unsupported type bfloat16")
-        return _core.bincount(
+        return _kinds.target_of(values).bincount(
             values, addends, as_bfloat16, minlength, length, out_of_range, axis, dtype, exact, into
         )
 

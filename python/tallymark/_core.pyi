@@ -10,6 +10,9 @@ _Function = TypeVar("_Function")
 VERSION: str
 MAX_THREADS: int
 
+cuda: Any
+"""The same functions for a `_cuda.View`, or None in a build without CUDA."""
+
 def unique(
     function: str,
     array: NDArray[Any],

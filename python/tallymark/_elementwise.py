@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy import ndarray
 
-from . import _core, _kinds
+from . import _core, _cuda, _kinds
 from ._array_like import Array, is_tensor
 
 
@@ -23,12 +23,11 @@ def sign(x: Any, *, out: Array | None = None) -> Array:
 
 
 def _convert_and_sign(x: Any, out: Any) -> Array:
-    array, as_bfloat16 = _kinds.to_numpy("sign", "x", x)
+    array, as_bfloat16 = _kinds.to_operand("sign", "x", x)
+    run = _kinds.target_of(array).sign
     if out is not None:
-        return _kinds.write_to(
-            "sign", "out", out, lambda *into: _core.sign(array, as_bfloat16, *into)
-        )
-    return _kinds.like(x, _core.sign(array, as_bfloat16, None, False), as_bfloat16)
+        return _kinds.write_to("sign", "out", out, lambda *into: run(array, as_bfloat16, *into))
+    return _kinds.like(x, run(array, as_bfloat16, None, False), as_bfloat16)
 
 
 def fill(x: Array, value: Any) -> None:
@@ -48,7 +47,7 @@ def fill(x: Array, value: Any) -> None:
 
 def _convert_and_fill(x: Any, value: Any) -> None:
     def write(array: Any, as_bfloat16: bool) -> None:
-        _core.fill(array, to_scalar("fill", "value", value, as_bfloat16))
+        _kinds.target_of(array).fill(array, to_scalar("fill", "value", value, as_bfloat16))
 
     _kinds.write_to("fill", "x", x, write)
 
@@ -66,7 +65,7 @@ def full(
         shape: One size, or one for each axis.
         fill_value: A scalar. All-zero bits cost what `numpy.zeros` does.
         dtype: By default, the type that `numpy.full` or `torch.full` would choose.
-        like: The result is a tensor if this is one, and otherwise a NumPy array.
+        like: The result is of the kind of this array, and on its device. By default NumPy's.
     """
     sizes: Any = shape
     if type(sizes) is not tuple:
@@ -76,21 +75,33 @@ def full(
 
         stored, as_bfloat16 = _torch.storage_dtype("full", like, fill_value, dtype)
         value = to_scalar("full", "fill_value", fill_value, as_bfloat16)
-        return _torch.from_numpy(_core.full(sizes, value, stored), as_bfloat16)
-    if like is not None and not isinstance(like, ndarray):
+        if like.is_cpu:
+            return _torch.from_numpy(_core.full(sizes, value, stored), as_bfloat16)
+        view = _torch.view_on_gpu("full", "like", like, stored)
+        return _core.cuda.full(view, as_bfloat16, sizes, value)
+    on_gpu = like is not None and not isinstance(like, ndarray)
+    if on_gpu and not _cuda.is_cupy(like):
         raise TypeError(f"full: like is a {type(like).__name__}; it must be an array or a tensor")
 
     value = to_scalar("full", "fill_value", fill_value, False)
     stored = np.asarray(value).dtype if dtype is None else _kinds.to_numpy_dtype("full", dtype)
     if dtype is None and stored.kind in "OSU":
         raise TypeError(f"full: fill_value is {value!r}, which no supported type holds")
+    if on_gpu:
+        view = _cuda.view_of_cupy("full", "like", like)._replace(dtype=stored.newbyteorder("="))
+        return _core.cuda.full(view, False, sizes, value)
     return _core.full(sizes, value, stored)
 
 
 def to_scalar(function: str, name: str, value: Any, as_bfloat16: bool) -> Any:
     """Return a value that NumPy can convert; for a tensor of bfloat16, its bits as an int16."""
-    if type(value) not in (int, float) and is_tensor(value):
-        value, is_bfloat16 = _kinds.to_numpy(function, name, value)
+    if type(value) not in (int, float) and (is_tensor(value) or _cuda.is_cupy(value)):
+        value, is_bfloat16 = _kinds.to_operand(function, name, value)
+        if isinstance(value, _cuda.View):
+            raise TypeError(
+                f"{function}: {name} is {value}, and reading it would wait for the device; "
+                f"pass {name}.item()"
+            )
         if is_bfloat16 and as_bfloat16:
             return value
         if is_bfloat16:

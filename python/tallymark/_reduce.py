@@ -17,14 +17,13 @@ def _reduce(
     if type(x) is ndarray and out is None:
         result = run(x, False, axis, keepdims, None, False)
         return result if result.ndim else result[()]
-    return _convert_and_reduce(name, run, x, (axis, keepdims), out)
+    return _convert_and_reduce(name, x, (axis, keepdims), out)
 
 
-def _convert_and_reduce(
-    name: str, run: Callable[..., Any], x: Any, options: tuple[Axes, bool], out: Any
-) -> Array:
+def _convert_and_reduce(name: str, x: Any, options: tuple[Axes, bool], out: Any) -> Array:
     gives_values = not name.startswith("arg")
-    array, as_bfloat16 = _kinds.to_numpy(name, "x", x, differentiable=gives_values)
+    array, as_bfloat16 = _kinds.to_operand(name, "x", x, differentiable=gives_values)
+    run = getattr(_kinds.target_of(array), name)
     if out is not None:
         return _kinds.write_to(
             name, "out", out, lambda *into: run(array, as_bfloat16, *options, *into)
@@ -38,7 +37,7 @@ def max(x: Any, axis: Axes = None, *, keepdims: bool = False, out: Array | None 
     """Return the largest element along the given axes. NaN propagates, and +0.0 is above -0.0.
 
     Args:
-        x: A NumPy array, a CPU torch tensor, or anything that NumPy can read as an array.
+        x: A NumPy, torch or CuPy array, or anything that NumPy can read as an array.
         axis: One axis or a tuple of them. By default all.
         keepdims: Leave each reduced axis in place, with size 1.
         out: An array of the result's shape and type to overwrite and return.
@@ -58,8 +57,8 @@ def min(x: Any, axis: Axes = None, *, keepdims: bool = False, out: Array | None 
 
 def minmax(x: Any, axis: Axes = None, *, keepdims: bool = False) -> tuple[Array, Array]:
     """Return what `min` and `max` do, from one pass over `x`."""
-    array, as_bfloat16 = _kinds.to_numpy("minmax", "x", x)
-    low, high = _core.minmax(array, as_bfloat16, axis, keepdims)
+    array, as_bfloat16 = _kinds.to_operand("minmax", "x", x)
+    low, high = _kinds.target_of(array).minmax(array, as_bfloat16, axis, keepdims)
     return _kinds.like(x, low, as_bfloat16), _kinds.like(x, high, as_bfloat16)
 
 

@@ -36,5 +36,11 @@ def get_num_threads() -> int:
 
 
 def info() -> Info:
-    """Return the version, the instruction set in use, the thread count and the devices."""
-    return _core.info()
+    """Return the version, the instruction set in use, the thread count and the devices.
+
+    In a build with CUDA, counting the GPUs starts their driver.
+    """
+    facts = _core.info()
+    if _core.cuda is not None:
+        facts["devices"] += [f"cuda:{i}" for i in range(_core.cuda.device_count())]
+    return facts

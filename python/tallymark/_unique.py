@@ -39,15 +39,16 @@ class UniquePaddedResult(NamedTuple):
     values: Array
     counts: Array
     inverse: Array
-    count: Array  # type: ignore[assignment]  # It hides tuple.count.
+    count: Array
 
 
 def _run(function: str, x: Any, *options: Any) -> Any:
     """The options are index, inverse, counts, axis, equal_nan, sorted and consecutive."""
     if type(x) is ndarray:
         return _core.unique(function, x, False, *options)
-    array, as_bfloat16 = _kinds.to_numpy(function, "x", x)
-    return _like(x, _core.unique(function, array, as_bfloat16, *options), as_bfloat16)
+    array, as_bfloat16 = _kinds.to_operand(function, "x", x)
+    result = _kinds.target_of(array).unique(function, array, as_bfloat16, *options)
+    return _like(x, result, as_bfloat16)
 
 
 def _like(x: Any, result: Any, as_bfloat16: bool) -> Any:
@@ -73,7 +74,7 @@ def unique(
     -0.0 equals +0.0, and each value has the bits of its first occurrence in C order.
 
     Args:
-        x: A NumPy array, a CPU torch tensor, or anything that NumPy can read as an array.
+        x: A NumPy, torch or CuPy array, or anything that NumPy can read as an array.
         return_index: Also return each value's first position in the flattened `x`.
         return_inverse: Also return, in the shape of `x`, each element's place in the values.
         return_counts: Also return how often each value occurs.
@@ -84,7 +85,7 @@ def unique(
 
     Returns:
         The values, or a tuple of them and the other outputs in the order above. Those are int64.
-        All are tensors if `x` is one, and NumPy arrays otherwise.
+        All are of the kind of `x` and on its device, or else NumPy arrays.
 
     Raises:
         TypeError: `x` is not a dense array of bool, integers or floats of up to 64 bits.
@@ -134,9 +135,11 @@ def unique_padded(
         that is above `size`, the smallest values are kept, and the others' inverse is `size`.
     """
     name = "unique_padded"
-    array, as_bfloat16 = _kinds.to_numpy(name, "x", x)
+    array, as_bfloat16 = _kinds.to_operand(name, "x", x)
     padding = to_scalar(name, "fill_value", fill_value, as_bfloat16)
-    result = _core.unique_padded(array, as_bfloat16, size, padding, bool(equal_nan))
+    result = _kinds.target_of(array).unique_padded(
+        array, as_bfloat16, size, padding, bool(equal_nan)
+    )
     return UniquePaddedResult(*_like(x, result, as_bfloat16))
 
 
