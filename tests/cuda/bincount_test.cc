@@ -117,6 +117,20 @@ TEST_F(CudaBincount, MatchesTheCpuAlongAnAxis) {
   }
 }
 
+// Long enough for each thread to have several packs in flight.
+TEST_F(CudaBincount, CountsLongInputsOfEveryWidth) {
+  for (const DType dtype :
+       {DType::kBool, DType::kInt8, DType::kUInt16, DType::kInt32, DType::kInt64}) {
+    Input input{dtype, std::vector<std::uint64_t>(250'001)};
+    for (std::uint64_t& bits : input.bits) bits = random() % 100;
+    input.bits[70'000] = format_of(dtype).all_bits();
+    const Mirrored x = mirror(input, {std::ssize(input.bits)}, Placing::kPlain);
+    compare(x, nullptr, {.length = 100});
+    compare(x, nullptr, {.length = 90, .out_of_range = OutOfRange::kDrop});
+    compare(x, nullptr, {.length = 20'000, .out_of_range = OutOfRange::kDrop});
+  }
+}
+
 TEST_F(CudaBincount, RoundsEachSumOnce) {
   const auto sum_of = [&](const std::vector<double>& numbers) {
     Input weights{DType::kFloat64, {}};

@@ -71,6 +71,13 @@ TEST_F(CudaReduce, FindsTheFirstOfEqualExtremesWhereverItIs) {
   }
 }
 
+TEST_F(CudaReduce, ReducesSeveralAxesThatDoNotMerge) {
+  for (const Shape& shape : {Shape{300, 2, 5, 8}, Shape{3, 2, 2200, 3}}) {
+    compare(mirror(DType::kFloat32, Pattern::kNarrow, shape, Placing::kPlain),
+            {.axes = Shape{0, 2}}, Reduction::kMinMax);
+  }
+}
+
 TEST_F(CudaReduce, ReducesNoAxesAndKeepsEmptyOnes) {
   compare(mirror(DType::kBool, Pattern::kRandom, {7, 300}, Placing::kPermuted), {.axes = Shape{}},
           Reduction::kMax);
