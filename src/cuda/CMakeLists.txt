@@ -29,12 +29,14 @@ target_include_directories(tallymark_cuda PUBLIC
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src
 )
 target_link_libraries(tallymark_cuda PUBLIC CUDA::cudart_static)
-set_target_properties(tallymark_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
+set_target_properties(tallymark_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden)
 target_compile_definitions(tallymark_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:TALLYMARK_INLINE=__host__ __device__ inline>" CCCL_DISABLE_NVTX
 )
 target_compile_options(tallymark_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
+  # CMake 3.25.1, which is Debian 12's, ignores CUDA_STANDARD 20.
+  $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>
   # Kernels call constexpr functions, such as those of std::array.
   $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>
   $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${TALLYMARK_TESTS}>>:-Werror=all-warnings>
