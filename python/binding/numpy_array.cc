@@ -124,6 +124,7 @@ nb::object array_of(nb::handle capsule) {
   const auto* tensor =
       static_cast<nb::dlpack::dltensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
   if (tensor == nullptr) throw nb::python_error();
+  if (tensor->data == nullptr) refuse("from_dlpack", "tensor has no memory");
   const DType dtype = detail::dlpack_dtype(tensor->device.device_type, tensor->dtype.code,
                                            tensor->dtype.bits, tensor->dtype.lanes);
   // In the order of DType.
@@ -163,11 +164,10 @@ std::uint64_t pack(const char* function, const char* argument, nb::handle value,
   }
   try {
     // NumPy checks the range of Python's integers, but lets its own wrap around.
-    const nb::object number = PyTypeNum_ISINTEGER(descr->type_num)
-                                  ? checked(PyNumber_Long(value.ptr()))
-                                  : nb::borrow(value);
+    const bool is_integer = PyTypeNum_ISINTEGER(descr->type_num);
+    const nb::object number = is_integer ? checked(PyNumber_Long(value.ptr())) : nb::borrow(value);
     std::optional<DefaultFloatMode> mode;
-    if (!PyTypeNum_ISINTEGER(descr->type_num)) mode.emplace();
+    if (!is_integer) mode.emplace();
     std::uint64_t bits = 0;
     if (PyArray_Pack(descr, &bits, number.ptr()) < 0) throw nb::python_error();
     return bits;

@@ -1,5 +1,6 @@
 """Arrays in, and the same kind out. torch is loaded only once a tensor has been passed."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -13,6 +14,14 @@ Operand: TypeAlias = NDArray[Any] | _cuda.View
 """What the binding takes."""
 
 
+@functools.cache
+def _torch_module() -> Any:
+    """An import statement in each call would cost as much as a small operator."""
+    from . import _torch
+
+    return _torch
+
+
 def to_operand(
     function: str, name: str, x: Any, *, differentiable: bool = True
 ) -> tuple[Operand, bool]:
@@ -20,9 +29,9 @@ def to_operand(
     if type(x) is np.ndarray:
         return x, False
     if is_tensor(x):
-        from . import _torch
-
-        return _torch.to_operand(function, name, x if differentiable else x.detach())
+        plain = x if differentiable or not x.requires_grad else x.detach()
+        operand: tuple[Operand, bool] = _torch_module().to_operand(function, name, plain)
+        return operand
     if _cuda.is_cupy(x):
         return _cuda.view_of_cupy(function, name, x), False
     return _array_like.to_numpy(function, name, x), False
@@ -46,9 +55,7 @@ def like(x: Any, result: Any, as_bfloat16: bool = False) -> Array:
     if type(result) is not np.ndarray:
         return result  # On a GPU, it was made by the library that owns `x`.
     if type(x) is not np.ndarray and is_tensor(x):
-        from . import _torch
-
-        return _torch.from_numpy(result, as_bfloat16)
+        return _torch_module().from_numpy(result, as_bfloat16)
     return result if result.ndim else result[()]
 
 
@@ -57,9 +64,7 @@ def write_to(
 ) -> Array:
     """Have `write` overwrite an array or tensor, given as `to_operand` gives it, and return it."""
     if is_tensor(array):
-        from . import _torch
-
-        _torch.write_through_operand(function, name, array, write)
+        _torch_module().write_through_operand(function, name, array, write)
     elif isinstance(array, np.ndarray) or _cuda.is_cupy(array):
         write(*to_operand(function, name, array))
     else:

@@ -54,6 +54,12 @@ def _device_error(function: str, name: str, x: torch.Tensor) -> TypeError:
 
 def to_operand(function: str, name: str, x: torch.Tensor) -> tuple[Operand, bool]:
     """Return a view of `x`, and whether it holds bfloat16, which NumPy lacks, as int16."""
+    if type(x) is torch.Tensor and x.is_cpu and not (x.requires_grad or x.is_neg()):
+        # DLPack refuses all that the checks below do, and in a fraction of their time.
+        try:
+            return _core.array_of(to_dlpack(x)), x.dtype is torch.bfloat16
+        except (RuntimeError, BufferError, ValueError):
+            pass
     if x.dtype not in _TYPESTRINGS:
         raise TypeError(f"{function}: {name} has the unsupported type {x.dtype}")
     if x.is_nested or x.layout != torch.strided:
@@ -91,13 +97,18 @@ def from_numpy(array: NDArray[Any], as_bfloat16: bool = False) -> torch.Tensor:
     return tensor.view(torch.bfloat16) if as_bfloat16 else tensor
 
 
+def _is_expanded(x: torch.Tensor) -> bool:
+    if x.is_contiguous():
+        return False
+    return any(step == 0 and size > 1 for step, size in zip(x.stride(), x.shape, strict=True))
+
+
 def write_through_operand(
     function: str, name: str, x: torch.Tensor, write: Callable[[Operand, bool], object]
 ) -> None:
     """Have `write` overwrite what `to_operand` gives, as one of torch's in-place calls would."""
     array, as_bfloat16 = to_operand(function, name, x)
-    expanded = any(step == 0 and size > 1 for step, size in zip(x.stride(), x.shape, strict=True))
-    if name == "out" and expanded and x.numel() > 0:
+    if name == "out" and _is_expanded(x):
         raise ValueError(f"{function}: out is expanded, so its elements share memory")
     if x.is_inference() and not torch.is_inference_mode_enabled():
         raise ValueError(f"{function}: {name} is an inference tensor, outside inference mode")
