@@ -10,6 +10,9 @@ from torch.types import Number
 
 import tallymark as tm
 
+# On a GPU such an op may wait for its stream, which a CUDA graph cannot hold.
+_MAY_WAIT = (torch.Tag.cudagraph_unsafe,)
+
 
 def _dense(outputs: Any) -> list[Tensor]:
     """A graph must know its strides in advance, where a plain call's follow the input's."""
@@ -30,7 +33,7 @@ def _unknown_size() -> Any:
     return torch.library.get_ctx().new_dynamic_size()
 
 
-@custom_op("tallymark::unique", mutates_args=())
+@custom_op("tallymark::unique", mutates_args=(), tags=_MAY_WAIT)
 def unique(
     x: Tensor,
     return_index: bool = False,
@@ -65,7 +68,7 @@ def _unique_shapes(
     return outputs
 
 
-@custom_op("tallymark::unique_consecutive", mutates_args=())
+@custom_op("tallymark::unique_consecutive", mutates_args=(), tags=_MAY_WAIT)
 def unique_consecutive(
     x: Tensor,
     return_inverse: bool = False,
@@ -97,7 +100,7 @@ def _padded_shapes(x: Tensor, size: int | None = None, *_: Any, **__: bool) -> l
     return [x.new_empty(shape), _integers(x, shape), _integers(x, x.shape), _integers(x, [])]
 
 
-@custom_op("tallymark::bincount", mutates_args=())
+@custom_op("tallymark::bincount", mutates_args=(), tags=_MAY_WAIT)
 def bincount(
     x: Tensor,
     weights: Tensor | None = None,
