@@ -1,5 +1,17 @@
 #include "cuda/unique/cccl.h"
 
+// From compute capability 9.0 on, CUB lets the kernels of a merge sort overlap. In CUDA 13.0 a
+// merge may then read its bounds before they are written (NVIDIA/cccl pull request 5456). That
+// version has no public switch for the overlap.
+#ifdef __CUDACC__
+#include <cuda/std/version>
+#if CCCL_VERSION < 3001000
+#include <cuda/std/__cccl/cuda_capabilities.h>
+#undef _CCCL_HAS_PDL
+#define _CCCL_HAS_PDL 0
+#endif
+#endif
+
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
