@@ -48,8 +48,10 @@ nb::tuple padded_of(nb::handle array, bool as_bfloat16, nb::handle size, nb::han
   const PaddedOptions options = padded_options(size, equal_nan);
   const std::uint64_t bits = pack(kName, "fill_value", fill_value, dtype_object_of(array));
   const ArrayView padding{.data = &bits, .dtype = x.dtype, .byte_swapped = x.byte_swapped};
+  // A lack of memory is put down to the size, if one is given.
+  const ArrayView sized{.shape = options.size ? std::vector{*options.size} : x.shape};
   PaddedResult<std::byte> result =
-      call(kName, x, [&] { return unique_padded(x, padding, options); });
+      call(kName, sized, [&] { return unique_padded(x, padding, options); });
 
   Buffer<std::int64_t> count(1);
   count[0] = result.count;

@@ -116,7 +116,7 @@ def test_padded_tensors_and_fields():
         ("unique", {"axis": (0, 1)}, TypeError, r"axis is \(0, 1\)"),
         ("unique_padded", {"size": -1}, ValueError, "size is -1"),
         ("unique_padded", {"size": 1.5}, TypeError, "size is 1.5"),
-        ("unique_padded", {"size": 2**50}, MemoryError, "not enough memory"),
+        ("unique_padded", {"size": 2**50}, MemoryError, f"memory .* {2**50} elements"),
         ("unique_padded", {"fill_value": -1}, OverflowError, "fill_value -1"),
     ],
 )
