@@ -48,17 +48,14 @@ Cells read_pattern(Core& core, const Lanes& lanes, const Local& pattern, uint64_
 }
 
 // The elements that a Gather reads, as offsets from its source.
-std::vector<uint64_t> gather_offsets(Core& core, const Lanes& lanes, const Local& offsets,
+std::vector<uint64_t> gather_offsets(Core& core, const Lanes& lanes, const Strided& table,
                                      uint32_t base, uint64_t size) {
-  const Strided table{
-      "srcOffset", {offsets, 1, lanes.width() * sizeof(uint32_t) / kBlockBytes}, sizeof(uint32_t)};
-  read(core, lanes, table);
   std::vector<uint64_t> found;
   found.reserve(lanes.count());
   uint64_t all_bits = base;
   for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {
     lanes.for_each_piece(table, repeat, [&](uint64_t, uint64_t address, uint64_t bytes) {
-      core.local.require_defined(table.role, offsets, {address, address + bytes});
+      core.local.require_defined(table.role, table.operand.tensor, {address, address + bytes});
       for (uint64_t i = 0; i < bytes / sizeof(uint32_t); ++i) {
         const uint64_t offset = load<uint32_t>(core.local.at(address).data, i);
         all_bits |= offset;
@@ -131,7 +128,9 @@ uint64_t gather_mask(const Call& call, Type type, const Local& dst, const Local&
   std::memset(kept.undefined, 0, room);
   const auto pack = size == 2 ? compact<uint16_t> : compact<uint32_t>;
   uint64_t bytes = 0;
+  bool overtakes = false;
   for (uint64_t repeat = 0; repeat < lanes.repeats() && bytes <= core.local.size(); ++repeat) {
+    overtakes |= Span{dst.address, dst.address + bytes}.contains(source.address(repeat, 0));
     lanes.for_each_piece(source, repeat, [&](uint64_t lane, uint64_t address, uint64_t length) {
       const Cells from = core.local.at(address);
       const uint8_t* piece_bits = bits + repeat * pitch + lane / 8;
@@ -150,6 +149,9 @@ uint64_t gather_mask(const Call& call, Type type, const Local& dst, const Local&
   if ((!trails_source && written.meets(read_bytes)) || written.meets(pattern_bytes)) {
     core.reporter.error(Check::kOverlap,
                         {"dst overlaps the pattern, or src0 without starting where it does"});
+  } else if (overtakes) {
+    core.reporter.error(Check::kOverlap,
+                        {"a repeat reads bytes of src0 that an earlier one wrote"});
   }
   core.local.write("dst", dst, written).assign(kept, bytes);
   if (core.options().gather_mask_tail == GatherMaskTail::kPoisoned && bytes != 0) {
@@ -172,12 +174,21 @@ void gather(const Call& call, Type type, const Extent& extent, const Operand& ds
   const Lanes lanes = resolve(core, extent, type.size);
   core.registers.mask_clobbered_by = call;
   if (lanes.repeats() == 0) return core.end_vector(0, 0);
-  const std::vector<uint64_t> found = gather_offsets(core, lanes, offsets, base, type.size);
+  const Strided table{
+      "srcOffset", {offsets, 1, lanes.width() * sizeof(uint32_t) / kBlockBytes}, sizeof(uint32_t)};
+  const Span table_hull = read(core, lanes, table).hull();
+  const std::vector<uint64_t> found = gather_offsets(core, lanes, table, base, type.size);
   const Footprint read_bytes = gathered_bytes(core, src, found, type.size);
   const Cells from = core.local.read("src", src, read_bytes);
   const Strided to{"dst", dst, type.size};
-  if (write(core, lanes, to).meets(read_bytes))
-    core.reporter.error(Check::kOverlap, {"dst overlaps src"});
+  const Footprint written = write(core, lanes, to);
+  if (written.meets(read_bytes)) core.reporter.error(Check::kOverlap, {"dst overlaps src"});
+  if (written.hull().meets(table_hull)) {
+    check_repeat_order(
+        core, table.role, lanes.repeats(), written.hull(),
+        [&](uint64_t repeat) { return lanes.footprint(to, repeat); },
+        [&](uint64_t repeat) { return lanes.footprint(table, repeat); });
+  }
 
   const uint64_t* next = found.data();
   for (uint64_t repeat = 0; repeat < lanes.repeats(); ++repeat) {

@@ -153,6 +153,15 @@ TEST(Checks, Overlap) {
     const auto x = k.filled(16);
     Gather(x[faulty ? 0 : 8], x, k.filled<uint32_t>(8, 4), 0, 8);
   });
+  expect_fault(kCheck, [](Kernel& k, bool faulty) {
+    const auto offsets = k.filled<uint32_t>(192, 0);
+    Gather(offsets[faulty ? 64 : 0], k.filled<uint32_t>(8), offsets, 0, 128);
+  });
+  expect_fault(kCheck, [](Kernel& k, bool faulty) {
+    const auto x = k.filled(128);
+    uint64_t kept = 0;
+    GatherMask(x, x, 1, false, 0, {1, 2, static_cast<uint16_t>(faulty ? 0 : 8), 0}, kept);
+  });
 }
 
 TEST(Checks, Capacity) {
