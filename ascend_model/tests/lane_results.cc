@@ -120,6 +120,41 @@ TEST(Lanes, Arithmetic) {
   });
 }
 
+template <typename T,
+          void (*kInstruction)(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<T>&,
+                               uint64_t, uint8_t, const BinaryRepeatParams&)>
+void fold_blocks(const LocalTensor<T>& x) {
+  kInstruction(x, x, x[8], 8, 1, {});
+}
+
+TEST(Lanes, InstructionsHaveAddresses) {
+  expect_clean([](Kernel& k) {
+    using Floats = const LocalTensor<float>&;
+    const auto x = k.ramp(16);
+    fold_blocks<float, Max>(x);
+    EXPECT_EQ(x.GetValue(1), 9);
+    SetVectorMask<float>(1);
+    fold_blocks<float, Add<float, false>>(x);
+    EXPECT_TRUE(x.GetValue(0) == 16 && x.GetValue(1) == 9);
+    void (*const scale)(Floats, Floats, const float&, const int32_t&) = Muls<float>;
+    scale(x, x, 2, 8);
+    void (*const sum)(Floats, Floats, int32_t, int32_t, int32_t, int32_t, int32_t) =
+        WholeReduceSum<float, true>;
+    sum(x[8], x, 2, 1, 1, 1, 8);
+    EXPECT_EQ(x.GetValue(8), 50);
+  });
+}
+
+TEST(Lanes, GlobalViewsKeepTheirBytes) {
+  expect_clean([](Kernel& k) {
+    GlobalTensor<int32_t> words;
+    words.SetGlobalBuffer(reinterpret_cast<int32_t*>(k.zeros), 8);
+    words.SetValue(1, 0x20001);
+    const auto halves = words[1].ReinterpretCast<uint16_t>();
+    EXPECT_TRUE(halves.GetSize() == 14 && halves.GetValue(1) == 2);
+  });
+}
+
 TEST(Lanes, LogicAndShifts) {
   expect_clean([](Kernel& k) {
     const auto x = k.filled<int32_t>(8, -1);

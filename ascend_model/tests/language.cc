@@ -66,6 +66,7 @@ static_assert(KernelUtils::RptNum<half>(300) == 2 && KernelUtils::BlkNum<float>(
 // A kernel's own overload must win over the library's template.
 inline int Duplicate(const LocalTensor<uint8_t>&, const uint8_t, const uint32_t) { return 0; }
 static_assert(std::is_same_v<decltype(Duplicate(LocalTensor<uint8_t>(), uint8_t{0}, 1U)), int>);
+static_assert(std::is_same_v<decltype(Duplicate(LocalTensor<uint8_t>(), uint8_t{0}, 1)), int>);
 
 template <typename T>
 LocalTensor<T> local() {

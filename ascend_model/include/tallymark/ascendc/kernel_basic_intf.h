@@ -1,6 +1,7 @@
 // Ascend C's basic interface for vector cores, on the host model.
 #pragma once
 
+#include "model/addresses.h"
 #include "model/data_copy.h"
 #include "model/elementwise.h"
 #include "model/pipe.h"

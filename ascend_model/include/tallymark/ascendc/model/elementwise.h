@@ -59,6 +59,19 @@ constexpr Type movable_type() {
   return type_of<T>();
 }
 
+// Takes a user-defined conversion, so that a kernel's own overload for a type that the chip lacks
+// wins whatever the type of its count.
+struct ConvertedCount {
+  // NOLINTBEGIN(misc-explicit-constructor)
+  ConvertedCount(int64_t count) : value(count) {}
+  operator int64_t() const { return value; }
+  // NOLINTEND(misc-explicit-constructor)
+
+  int64_t value;
+};
+template <typename T>
+using DuplicateCount = std::conditional_t<kIsB16OrB32<T>, int32_t, ConvertedCount>;
+
 // The rounding modes in which the chip converts `from` to `to`, one bit each.
 constexpr unsigned cast_modes(Type to, Type from) {
   constexpr unsigned kNone = 1;
@@ -208,7 +221,7 @@ void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, T bits, Ho
 }
 
 template <typename T>
-void Duplicate(const LocalTensor<T>& dst, T value, int32_t count,
+void Duplicate(const LocalTensor<T>& dst, T value, HostModel::DuplicateCount<T> count,
                HostModel::Site site = HostModel::Site::here()) {
   HostModel::duplicate({"Duplicate", site}, HostModel::movable_type<T>(),
                        HostModel::Extent::of_count(count), {dst.handle()},

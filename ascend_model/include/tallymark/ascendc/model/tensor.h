@@ -64,6 +64,13 @@ class GlobalTensor {
     rest.count_ = count_ > offset ? count_ - offset : 0;
     return rest;
   }
+  template <typename U>
+  GlobalTensor<U> ReinterpretCast() const {
+    GlobalTensor<U> view;
+    view.handle_ = handle_;
+    view.count_ = count_ * sizeof(T) / sizeof(U);
+    return view;
+  }
 
   uint64_t GetSize() const { return count_; }
 
@@ -83,6 +90,9 @@ class GlobalTensor {
   const HostModel::Global& handle() const { return handle_; }
 
  private:
+  template <typename U>
+  friend class GlobalTensor;
+
   HostModel::Global handle_;
   uint64_t count_ = 0;
 };
