@@ -175,7 +175,14 @@ def test_running_out_of_memory_raises_and_leaks_nothing(run_python):
     import resource
     x = rng.integers(0, 2**62, 10_000_000)
     tm.unique(x[:500_000], True, True, True)
-    before, failures = status("VmSize"), set()
+    # The address space would also count the arena that a worker reserves when it first helps.
+    class Heap(ctypes.Structure):
+        _fields_ = [("counts", ctypes.c_size_t * 10)]
+    def allocated():
+        mallinfo2 = ctypes.CFUNCTYPE(Heap)(("mallinfo2", ctypes.CDLL(None)))
+        counts = mallinfo2().counts
+        return counts[4] + counts[7]  # In mapped blocks, and in arenas.
+    before, held, failures = status("VmSize"), allocated(), set()
     for spare in range(0, 300, 20):
         resource.setrlimit(resource.RLIMIT_AS, (before + spare * 2**20, -1))
         try:
@@ -183,7 +190,7 @@ def test_running_out_of_memory_raises_and_leaks_nothing(run_python):
         except MemoryError as error:
             failures.add(str(error))
     resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
-    print(*failures, status("VmSize") - before < x.nbytes // 2, len(tm.unique(x)))
+    print(*failures, abs(allocated() - held) < 2**20 < held, len(tm.unique(x)))
     """
     message = "unique_all: not enough memory for an array of 10000000 elements"
     assert run_python(script) == f"{message} True 10000000"

@@ -65,7 +65,8 @@ PassPlan plan_pass(const Pass& pass, std::size_t threads) {
     plan.length = divide_up(plan.length * tiles(), tasks);
   } else {
     // Merging a part costs about as much as reducing 16 rows.
-    plan.parts = std::clamp<std::size_t>(pass.reduced.size / 64, 1, divide_up(tasks, tiles()));
+    plan.parts = std::clamp<std::size_t>(pass.reduced.size / 64, 1,
+                                         divide_up(tasks, std::max<std::size_t>(tiles(), 1)));
   }
   return plan;
 }
