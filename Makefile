@@ -31,15 +31,17 @@ test: release
 	$(CTEST) --test-dir $(BUILD)/release
 	$(WITH_PACKAGE) -m pytest -q
 
-# Builds the C++ tests in the folder $(1) with the options $(2), and runs them.
+# Builds the C++ tests in the folder $(1) with the options $(2), and runs them with the options $(3).
 define cpp_tests
 	$(CONFIGURE) -B $(BUILD)/$(1) -DTALLYMARK_TESTS=ON $(2)
 	$(CMAKE) --build $(BUILD)/$(1) --target tallymark_tests ascend_model_tests
-	$(CTEST) --test-dir $(BUILD)/$(1) --label-exclude 'install|cuda'
+	$(CTEST) --test-dir $(BUILD)/$(1) --label-exclude 'install|cuda' $(3)
 endef
 
+# Two instruction sets that differ little from their neighbours are left to `make fuzz`.
 sanitize: $(LIBRARIES)/.done
-	$(call cpp_tests,sanitize,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)")
+	$(call cpp_tests,sanitize,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)", \
+		--exclude-regex '/avx512$$|/sse4$$')
 
 include tests/cuda/targets.mk
 include tests/stress/targets.mk
