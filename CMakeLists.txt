@@ -111,6 +111,10 @@ target_compile_options(tallymark_objects PRIVATE -funroll-loops)
 set_source_files_properties(src/cpu/reduce/kernels/extremes.cc
   PROPERTIES COMPILE_OPTIONS -fno-unroll-loops
 )
+set(TALLYMARK_KERNEL_OPTIONS "" CACHE STRING "More options for the SIMD kernels alone")
+get_target_property(kernels tallymark_objects SOURCES)
+list(FILTER kernels INCLUDE REGEX /kernels/)
+set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS ${TALLYMARK_KERNEL_OPTIONS})
 # Worker threads run our code until the process ends, so it must never be unloaded.
 target_link_options(tallymark_objects INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 

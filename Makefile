@@ -38,9 +38,11 @@ define cpp_tests
 	$(CTEST) --test-dir $(BUILD)/$(1) --label-exclude 'install|cuda' $(3)
 endef
 
-# Two instruction sets that differ little from their neighbours are left to `make fuzz`.
+# Two instruction sets that differ little from their neighbours are left to `make fuzz`. Watching the
+# scope of every vector in the kernels would take minutes to compile.
 sanitize: $(LIBRARIES)/.done
-	$(call cpp_tests,sanitize,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)", \
+	$(call cpp_tests,sanitize,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)" \
+		-DTALLYMARK_KERNEL_OPTIONS=-fno-sanitize-address-use-after-scope, \
 		--exclude-regex '/avx512$$|/sse4$$')
 
 include tests/cuda/targets.mk

@@ -9,6 +9,7 @@
 #include <array>
 #include <cfenv>
 #include <cstdlib>
+#include <limits>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -68,6 +69,12 @@ class DefaultFloatMode {
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
   ~DefaultFloatMode() { std::fesetenv(&callers_); }
+
+  // Asking is much cheaper than switching.
+  static bool is_current() {
+    const volatile float smallest = std::numeric_limits<float>::denorm_min();
+    return std::fegetround() == FE_TONEAREST && smallest + smallest != 0;
+  }
 
  private:
   std::fenv_t callers_{};
@@ -167,7 +174,7 @@ std::uint64_t pack(const char* function, const char* argument, nb::handle value,
     const bool is_integer = PyTypeNum_ISINTEGER(descr->type_num);
     const nb::object number = is_integer ? checked(PyNumber_Long(value.ptr())) : nb::borrow(value);
     std::optional<DefaultFloatMode> mode;
-    if (!is_integer) mode.emplace();
+    if (!is_integer && !DefaultFloatMode::is_current()) mode.emplace();
     std::uint64_t bits = 0;
     if (PyArray_Pack(descr, &bits, number.ptr()) < 0) throw nb::python_error();
     return bits;

@@ -115,9 +115,9 @@ TEST_P(Elementwise, FillLeavesTheGapsOfEveryStride) {
 }
 
 TEST_P(Elementwise, FillPastTheCaches) {
-  std::vector<std::byte> memory((std::size_t{32} << 20) + 10, kSentinel);
+  std::vector<std::byte> memory((std::size_t{64} << 20) + 10, kSentinel);
   const std::uint64_t bits = 0x0102'0304'0506'0708;
-  fill(MutableArrayView{&memory[1], DType::kUInt64, {(4 << 20) + 1}}, {&bits, DType::kUInt64});
+  fill(MutableArrayView{&memory[1], DType::kUInt64, {(8 << 20) + 1}}, {&bits, DType::kUInt64});
   EXPECT_EQ(std::memcmp(&memory[1], &bits, 8), 0);
   EXPECT_EQ(std::memcmp(&memory[1], &memory[9], memory.size() - 10), 0);
   EXPECT_TRUE(memory.front() == kSentinel && memory.back() == kSentinel);

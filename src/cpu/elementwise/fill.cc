@@ -13,7 +13,8 @@ namespace tallymark::cpu {
 namespace {
 
 // An array this large will not stay in the caches, so its old contents need not be read into them.
-constexpr std::size_t kMinUncachedBytes = std::size_t{32} << 20;
+// At 32 MiB it still did on Zen 5, where bypassing them took 3.5 times as long.
+constexpr std::size_t kMinUncachedBytes = std::size_t{64} << 20;
 
 // Shorter rows do not repay making a mask.
 constexpr std::size_t kMinSpacedLength = 64;
