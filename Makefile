@@ -98,7 +98,7 @@ $(ENV)/.done: $(TOOLS)/.done pyproject.toml
 	touch $@
 
 $(DEMO)/.done: $(PACKAGE_SOURCES)
-	@echo "Building tallymark, which takes about a minute."
+	@echo "Building tallymark, which takes about two minutes."
 	$(PYTHON) -m venv $(DEMO)
 	$(DEMO)/bin/pip install --quiet .
 	touch $@
