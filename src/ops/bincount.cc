@@ -7,7 +7,7 @@
 #include "core/errors.h"
 #include "core/layout.h"
 #include "cpu/bincount/bincount.h"
-#include "tallymark/runtime.h"
+#include "ops/threads.h"
 
 namespace tallymark {
 namespace {
@@ -83,14 +83,12 @@ BincountCall check_bincount(const ArrayView& x, const ArrayView* weights,
 }
 
 Array bincount(const ArrayView& x, const ArrayView* weights, const BincountOptions& options) {
-  return cpu::bincount(check_bincount(x, weights, options, nullptr),
-                       static_cast<std::size_t>(get_num_threads()));
+  return cpu::bincount(check_bincount(x, weights, options, nullptr), threads());
 }
 
 void bincount_into(const MutableArrayView& out, const ArrayView& x, const ArrayView* weights,
                    const BincountOptions& options) {
-  cpu::bincount(check_bincount(x, weights, options, &out),
-                static_cast<std::size_t>(get_num_threads()));
+  cpu::bincount(check_bincount(x, weights, options, &out), threads());
 }
 
 }  // namespace tallymark

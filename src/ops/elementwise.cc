@@ -4,14 +4,9 @@
 #include "core/elementwise.h"
 #include "core/errors.h"
 #include "cpu/elementwise/elementwise.h"
-#include "tallymark/runtime.h"
+#include "ops/threads.h"
 
 namespace tallymark {
-namespace {
-
-std::size_t threads() { return static_cast<std::size_t>(get_num_threads()); }
-
-}  // namespace
 
 Layout check_sign(const ArrayView& x, const MutableArrayView* out) {
   Layout layout = c_order("sign", "x", x);

@@ -6,7 +6,7 @@
 #include "core/errors.h"
 #include "core/reduce.h"
 #include "cpu/reduce/reduce.h"
-#include "tallymark/runtime.h"
+#include "ops/threads.h"
 
 namespace tallymark {
 namespace {
@@ -25,8 +25,7 @@ void mark_reduced(std::string_view name, const std::vector<std::int64_t>& axes,
 
 std::array<Array, 2> reduce(std::string_view name, Reduction reduction, const ArrayView& x,
                             const ReduceOptions& options) {
-  return cpu::reduce(check_reduce(name, reduction, x, options),
-                     static_cast<std::size_t>(get_num_threads()));
+  return cpu::reduce(check_reduce(name, reduction, x, options), threads());
 }
 
 }  // namespace

@@ -6,12 +6,10 @@
 #include "core/unique.h"
 #include "cpu/unique/rows/rows.h"
 #include "cpu/unique/unique.h"
-#include "tallymark/runtime.h"
+#include "ops/threads.h"
 
 namespace tallymark {
 namespace {
-
-std::size_t threads() { return static_cast<std::size_t>(get_num_threads()); }
 
 UniqueSlices with_shape(UniqueResult<std::byte> result, const ArrayView& x, std::int64_t axis,
                         const Slices& slices) {
