@@ -133,7 +133,9 @@ inline bool is_aligned(const Layout& layout, std::size_t bytes, std::size_t skip
 inline constexpr unsigned kQuad = 4;
 using Quad = std::array<std::uint64_t, kQuad>;
 
-// A quad's bytes as they lie in memory.
+inline constexpr unsigned kWarpElements = kWarp * kQuad;
+
+// A quad's bytes as they lie in memory. Those of later quads may follow.
 struct RawQuad {
   Pack low;
   Pack high;
@@ -215,6 +217,30 @@ struct Source {
     return raw;
   }
 
+  // A thread reads at least a pack at a time, and so several narrow quads. They lie kWarpElements
+  // apart, which keeps the accesses of a warp, and those that it makes for its results, together.
+  __device__ unsigned batch_elements() const {
+    return width >= 4 ? kWarpElements : kWarpElements * 4 >> (width - 1);
+  }
+
+  // The quad at `i`, where `raw` is the thread's previous one.
+  __device__ RawQuad fetch_in_batch(std::size_t i, RawQuad raw) const {
+    const unsigned last = batch_elements() - 1;
+    if (width >= 4 || !packed || (i | last) >= size) return i < size ? fetch_quad(i) : RawQuad{};
+    std::array<std::uint32_t, 4>& words = raw.low.words;
+    if ((i & last) >= kWarpElements) {
+      words = {width == 1 ? words[1] : words[2], width == 1 ? words[2] : words[3], words[3], 0};
+    } else if (width == 1) {
+      for (std::size_t k = 0; k < 4; ++k)
+        words[k] = load<std::uint32_t>(data + i + k * kWarpElements);
+    } else {
+      raw.low = {};
+      raw.low.put(0, load<std::uint64_t>(data + 2 * i));
+      raw.low.put(1, load<std::uint64_t>(data + 2 * (i + kWarpElements)));
+    }
+    return raw;
+  }
+
   __device__ Quad unpack(const RawQuad& raw) const {
     if (width == 8) return raw.as<std::uint64_t>();
     if (width == 4) return raw.as<std::uint32_t>();
@@ -263,13 +289,16 @@ struct Source {
 // Whole warps call visit(i, words) for the quads of `x`; some of the last warp's are past the end.
 template <class Visitor>
 __device__ void for_each_quad(const Source& x, const Visitor& visit) {
-  const std::size_t step = grid_threads() * kQuad;
-  std::size_t i = grid_thread() * kQuad;
-  RawQuad next = i < x.size ? x.fetch_quad(i) : RawQuad{};
-  for (; i - std::size_t{lane()} * kQuad < x.size; i += step) {
+  const unsigned batch = x.batch_elements();
+  std::size_t i = grid_thread() / kWarp * batch + std::size_t{lane()} * kQuad;
+  RawQuad next = x.fetch_in_batch(i, {});
+  while ((i & ~std::size_t{kWarpElements - 1}) < x.size) {
     const Quad words = x.unpack(next);
-    next = i + step < x.size ? x.fetch_quad(i + step) : RawQuad{};  // Arrives during the visit.
-    visit(i, words);
+    const std::size_t position = i;
+    i += kWarpElements;
+    if ((i & (batch - 1)) < kWarpElements) i += (grid_threads() / kWarp - 1) * batch;
+    next = x.fetch_in_batch(i, next);  // Arrives during the visit.
+    visit(position, words);
   }
 }
 

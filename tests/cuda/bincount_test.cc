@@ -125,9 +125,22 @@ TEST_F(CudaBincount, CountsLongInputsOfEveryWidth) {
     for (std::uint64_t& bits : input.bits) bits = random() % 100;
     input.bits[70'000] = format_of(dtype).all_bits();
     const Mirrored x = mirror(input, {std::ssize(input.bits)}, Placing::kPlain);
+    compare(x, nullptr, {});
+    compare(x, nullptr, {.out_of_range = OutOfRange::kDrop});
     compare(x, nullptr, {.length = 100});
     compare(x, nullptr, {.length = 90, .out_of_range = OutOfRange::kDrop});
     compare(x, nullptr, {.length = 20'000, .out_of_range = OutOfRange::kDrop});
+  }
+}
+
+TEST_F(CudaBincount, FindsTheBinsAmongDroppedValues) {
+  for (const DType dtype : {DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64}) {
+    Input input{dtype, std::vector<std::uint64_t>(5000, format_of(dtype).all_bits())};
+    for (const std::uint64_t value :
+         {format_of(dtype).sign_bit(), std::uint64_t{0}, std::uint64_t{9}}) {
+      input.bits[random() % 4096] = value;
+      compare(mirror(input, {5000}, any_placing()), nullptr, {.out_of_range = OutOfRange::kDrop});
+    }
   }
 }
 

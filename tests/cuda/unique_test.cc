@@ -27,8 +27,8 @@ class CudaUnique : public OnDevice {
   }
 
   void compare(const Mirrored& x, std::optional<std::int64_t> axis, bool consecutive,
-               const UniquePlan* plan = nullptr) {
-    const UniqueOptions options = any_options();
+               const UniquePlan* plan = nullptr, std::optional<UniqueOptions> chosen = {}) {
+    const UniqueOptions options = chosen ? *chosen : any_options();
     SCOPED_TRACE(describe(x.on_host()) + "; " + describe({x.view.dtype, {}}, options) +
                  (options.sorted ? "" : ", unsorted"));
     cuda::Queue queue("unique", context);
@@ -94,6 +94,23 @@ TEST_F(CudaUnique, TheHashTableTakesTheCodeThatMarksEmptySlots) {
   const UniquePlan plan{kHash, 16};
   const Mirrored x = mirror({DType::kUInt64, {~0ULL, 0, 5, ~0ULL, ~1ULL, 0}}, {6}, Placing::kPlain);
   for (int trial = 0; trial < 8; ++trial) compare(x, {}, false, &plan);
+}
+
+// Long enough for each thread to read several batches; with few groups, and with more than fit in
+// shared memory, of which one is common.
+TEST_F(CudaUnique, CountsLongInputsOfEveryWidth) {
+  for (const DType dtype : {DType::kUInt8, DType::kInt16, DType::kFloat32, DType::kInt64}) {
+    for (const std::uint64_t distinct : {5U, 40'000U}) {
+      Input input{dtype, std::vector<std::uint64_t>(70'001)};
+      for (std::uint64_t& bits : input.bits)
+        bits = below(3) == 0 ? 3 : random() % distinct & format_of(dtype).all_bits();
+      const Mirrored x = mirror(input, {std::ssize(input.bits)}, Placing::kPlain);
+      const UniquePlan hash{kHash, 2 * distinct};
+      const UniquePlan* plan = dtype == DType::kInt64 ? &hash : nullptr;
+      compare(x, {}, false, plan, UniqueOptions{.counts = true});
+      compare(x, {}, false, plan);
+    }
+  }
 }
 
 TEST_F(CudaUnique, PlansByTheSpanAndTheRepeats) {

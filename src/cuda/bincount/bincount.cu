@@ -1,6 +1,8 @@
 // The passes around the tally: finding the bins and the weights' range, and rounding the totals.
 #include "cuda/bincount/bincount.h"
 
+#include <type_traits>
+
 #include "core/errors.h"
 #include "cuda/bincount/job.h"
 #include "cuda/bincount/tally.h"
@@ -11,21 +13,76 @@ namespace {
 enum ValueScan : std::uint8_t { kBins, kNotFirstBad };
 
 // Values from `limit` up to `last_bad` are errors. Any above those are negative, and dropped.
-__global__ void scan_values(const __grid_constant__ Source x, std::uint64_t ceiling,
-                            std::uint64_t limit, std::uint64_t last_bad, Maxima<2>* total) {
-  Maxima<2> own{};
-  for_each_quad(x, [&](std::size_t i, const Quad& words) {
-    for (unsigned j = 0; j < kQuad; ++j) {
-      const std::uint64_t value = least(words[j], ceiling);
-      if (i + j >= x.size || value > last_bad) continue;
-      if (value < limit) {
-        own.raise(kBins, value + 1);
-      } else {
-        own.raise(kNotFirstBad, ~(i + j));
-      }
+struct Bounds {
+  std::uint64_t ceiling;  // Makes any true bool 1.
+  std::uint64_t limit;
+  std::uint64_t last_bad;
+};
+
+// Out of line, as it is only for an error or the array's end.
+__device__ __noinline__ Maxima<2> scan_each(const Source& x, const Bounds& bounds,
+                                            std::size_t begin, std::size_t end, Maxima<2> own) {
+#pragma unroll 1
+  for (std::size_t i = begin; i < end; ++i) {
+    const std::uint64_t value = least(x.at(i), bounds.ceiling);
+    if (value < bounds.limit) {
+      own.raise(kBins, value + 1);
+    } else if (value <= bounds.last_bad) {
+      own.raise(kNotFirstBad, ~i);
     }
-  });
+  }
+  return own;
+}
+
+// Loads in flight for each thread.
+constexpr unsigned kScannedPacks = 4;
+
+// Only the largest of a thread's packs is held against the bounds.
+template <class T>
+__global__ void scan_values(const __grid_constant__ Source x, const __grid_constant__ Bounds bounds,
+                            Maxima<2>* total) {
+  using Word = std::conditional_t<sizeof(T) == 8, std::uint64_t, unsigned>;
+  constexpr std::size_t kStep = std::size_t{kWarp} * kPerPack<T>;
+  constexpr std::size_t kBatch = kScannedPacks * kStep;
+  // Flipping the sign puts the values that are dropped below all others.
+  const auto flip = static_cast<Word>(bounds.last_bad + 1);
+  const std::size_t whole = x.size / kBatch * kBatch;
+  Maxima<2> own{};
+  for (std::size_t i = grid_thread() / kWarp * kBatch + std::size_t{lane()} * kPerPack<T>;
+       i < whole; i += grid_threads() / kWarp * kBatch) {
+    Word top = 0;
+    const auto raise_top = [&](const Pack& pack) {
+#pragma unroll
+      for (unsigned j = 0; j < kPerPack<T>; ++j) top = most<Word>(top, pack.get<T>(j) ^ flip);
+    };
+    if (x.packed) {
+#pragma unroll
+      for (unsigned k = 0; k < kScannedPacks; ++k)
+        raise_top(load<Pack>(x.data + (i + k * kStep) * sizeof(T)));
+    } else {
+#pragma unroll 1
+      for (unsigned k = 0; k < kScannedPacks; ++k) raise_top(x.gather_pack<T>(i + k * kStep));
+    }
+    if (top < flip) continue;
+    Word value = top ^ flip;
+    if constexpr (sizeof(T) == 1) value = least(value, static_cast<Word>(bounds.ceiling));
+    if (value < bounds.limit) {
+      own.raise(kBins, std::uint64_t{value} + 1);
+      continue;
+    }
+#pragma unroll 1
+    for (std::size_t first = i; first < i + kBatch; first += kStep)
+      own = scan_each(x, bounds, first, first + kPerPack<T>, own);
+  }
+  for_each_index(x.size - whole,
+                 [&](std::size_t i) { own = scan_each(x, bounds, whole + i, whole + i + 1, own); });
   own.publish(total);
+}
+
+auto* scan_for(std::size_t width) {
+  if (width == 8) return scan_values<std::uint64_t>;
+  if (width == 4) return scan_values<std::uint32_t>;
+  return width == 2 ? scan_values<std::uint16_t> : scan_values<std::uint8_t>;
 }
 
 __global__ void fetch_element(const __grid_constant__ Source x, std::size_t position,
@@ -115,9 +172,10 @@ std::size_t scan_bins(const Queue& queue, const BincountCall& call) {
   const bool is_signed = format.kind == Kind::kSigned;
   const Source x(call.x);
   const auto found = queue.scratch<Maxima<2>>(1, 0);
-  launch_one_wave(queue, scan_values, thread_each_quad(x.size), x, format.max_key(),
-                  limit_for(format, call.fixed_bins ? call.min_bins : kMaxBins),
-                  is_signed && call.drop ? format.sign_bit() - 1 : kNone, found.get());
+  const Bounds bounds{format.max_key(),
+                      limit_for(format, call.fixed_bins ? call.min_bins : kMaxBins),
+                      is_signed && call.drop ? format.sign_bit() - 1 : kNone};
+  launch_one_wave(queue, scan_for(x.width), thread_each_quad(x.size), x, bounds, found.get());
   const Maxima<2> scan = queue.read(found.get());
   if (scan.of[kNotFirstBad] == 0) return scan.of[kBins];
 

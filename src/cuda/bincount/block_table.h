@@ -13,6 +13,25 @@ namespace tallymark::cuda {
 // Past the table. Counting an unwanted element there costs less than a branch around the count.
 inline constexpr std::size_t kSpareSlotBytes = kWarp * sizeof(unsigned);
 
+// One large block to a multiprocessor has one large table, and leaves the fewest to merge.
+inline constexpr unsigned kTableThreads = 1024;
+
+inline std::size_t table_bytes(const Limits& limits) {
+  // Shared memory is taken from the L1 cache, and loads in flight need the rest: 60 KiB on an H100.
+  constexpr std::size_t kMaxBytes = std::size_t{192} << 10;
+  // The rest is for the spare slot and the kernel's own shared variables.
+  return least(limits.shared_bytes - 1024, kMaxBytes);
+}
+
+template <class... Parameters, class... Arguments>
+void launch_with_tables(const Queue& queue, void (*kernel)(Parameters...), std::size_t blocks,
+                        const Arguments&... arguments) {
+  const std::size_t bytes = table_bytes(queue.limits) + kSpareSlotBytes;
+  queue.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   static_cast<int>(bytes)));
+  launch(queue, kernel, {blocks, kTableThreads, bytes}, arguments...);
+}
+
 // What one element adds to a cell: a piece for each word from `word` on.
 template <unsigned kPieces>
 struct Addend {
@@ -29,8 +48,8 @@ class BlockTable {
  public:
   static constexpr std::size_t kWordBytes = kSums ? 8 : 4;
 
-  __device__ BlockTable(const Job& job, const Round& round, const BincountPlan& plan)
-      : global_(job.table),
+  __device__ BlockTable(std::uint64_t* global, const Round& round, const BincountPlan& plan)
+      : global_(global),
         first_cell_(round.first_cell),
         cells_(round.cells),
         words_(kSums ? round.cell.words : 1),

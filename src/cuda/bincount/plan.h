@@ -42,10 +42,10 @@ struct BincountPlan {
 };
 
 constexpr BincountPlan plan_bincount(BincountShape shape, std::size_t shared_bytes,
-                                     std::size_t blocks) {
+                                     std::size_t blocks, std::size_t max_windows = kMaxWindows) {
   const std::size_t fit = shared_bytes / shape.cell_bytes;
   const std::size_t windows = divide_up(shape.slab_cells, fit);
-  if (windows > kMaxWindows || shape.slab_cells > 2 * shape.slab_size) {
+  if (windows > max_windows || shape.slab_cells > 2 * shape.slab_size) {
     const std::size_t parts = least(divide_up(shape.slabs * shape.slab_size, kMinPartSize), blocks);
     std::size_t slots = kMaxCacheSlots;
     while (slots * (shape.cell_bytes + sizeof(std::uint64_t)) > shared_bytes) slots /= 2;

@@ -8,12 +8,6 @@
 namespace tallymark::cuda {
 namespace {
 
-// One large block to a multiprocessor has one large table, and leaves the fewest to merge.
-constexpr unsigned kTallyThreads = 1024;
-
-// Shared memory is taken from the L1 cache, and loads in flight need the rest: 60 KiB on an H100.
-constexpr std::size_t kMaxSharedBytes = std::size_t{192} << 10;
-
 struct Quads {
   Quad values;
   Quad weights;
@@ -39,7 +33,7 @@ __device__ bool add_quads(const Job& job, const Task task, const exact::Grid gri
   const Window window = window_of(job, task);
   std::uint64_t largest = 0;
   for (std::size_t i = (task.begin / kQuad + threadIdx.x) * kQuad;
-       i - std::size_t{lane()} * kQuad < task.end; i += std::size_t{kTallyThreads} * kQuad) {
+       i - std::size_t{lane()} * kQuad < task.end; i += std::size_t{kTableThreads} * kQuad) {
     const auto [values, weights] = i < task.end ? read_quads<kSums>(job, i) : Quads{};
     const auto first = static_cast<unsigned>(most(task.begin, i) - i);
     const auto end = static_cast<unsigned>(least<std::size_t>(most(task.end, i) - i, kQuad));
@@ -88,7 +82,7 @@ __device__ bool count_packs(const Job& job, const Task& task, const BlockTable<f
 
   // Loads in flight. Four packs of bytes, once taken apart, would overflow the registers.
   constexpr unsigned kCountedPacks = sizeof(T) == 1 ? 2 : 4;
-  constexpr std::size_t kStep = std::size_t{kTallyThreads} * kPerPack<T>;
+  constexpr std::size_t kStep = std::size_t{kTableThreads} * kPerPack<T>;
   std::size_t i = begin + std::size_t{threadIdx.x} * kPerPack<T>;
   for (; job.x.packed && i + (kCountedPacks - 1) * kStep < end; i += kCountedPacks * kStep) {
     std::array<Pack, kCountedPacks> packs;
@@ -167,7 +161,7 @@ __device__ Task task_numbered(std::size_t number, const Job& job, const Bincount
 }
 
 template <class Weights>
-__global__ __launch_bounds__(kTallyThreads, 1) void tally_round(const __grid_constant__ Job job,
+__global__ __launch_bounds__(kTableThreads, 1) void tally_round(const __grid_constant__ Job job,
                                                                 std::size_t number,
                                                                 std::size_t begin, std::size_t end,
                                                                 std::size_t shared_bytes) {
@@ -196,7 +190,7 @@ __global__ __launch_bounds__(kTallyThreads, 1) void tally_round(const __grid_con
   __syncthreads();
   if (blockIdx.x >= tasks) return;
 
-  BlockTable<kSums> table(job, round, plan);
+  BlockTable<kSums> table(job.table, round, plan);
   const bool has_cache = plan.schedule == BincountSchedule::kGlobal;
   bool met_bad = false;
   for (std::size_t next = blockIdx.x; next < tasks; next += gridDim.x) {
@@ -235,14 +229,8 @@ auto* kernel_for(const Job& job) {
 
 void tally(const Queue& queue, const Job& job, std::size_t round, std::size_t begin,
            std::size_t end) {
-  // The rest is for the spare slot and the kernel's own shared variables.
-  const std::size_t shared_bytes = least(queue.limits.shared_bytes - 1024, kMaxSharedBytes);
-  auto* kernel = kernel_for(job);
-  const std::size_t with_spare = shared_bytes + kSpareSlotBytes;
-  queue.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   static_cast<int>(with_spare)));
-  launch(queue, kernel, {queue.limits.multiprocessors, kTallyThreads, with_spare}, job, round,
-         begin, end, shared_bytes);
+  launch_with_tables(queue, kernel_for(job), queue.limits.multiprocessors, job, round, begin, end,
+                     table_bytes(queue.limits));
 }
 
 }  // namespace tallymark::cuda

@@ -1,6 +1,7 @@
 // The schedules that sort at most the distinct keys: a table with a bit for each code, and a hash
 // table. Both collect the keys in one pass, and look up each element's group in a second.
 #include "cuda/bincount/bincount.h"
+#include "cuda/bincount/count_by.h"
 #include "cuda/unique/cccl.h"
 #include "cuda/unique/marks.h"
 #include "cuda/unique/schedules.h"
@@ -58,11 +59,7 @@ __global__ void label(const __grid_constant__ Source x,
 template <class Groups>
 void label_and_count(const Queue& queue, const Source& x, const Groups& groups, std::size_t count,
                      const UniqueArrays& outputs) {
-  const bool counts = outputs.counts.data != nullptr;
-  const auto own_inverse =
-      queue.scratch<std::int64_t>(counts && outputs.inverse.data == nullptr ? x.size : 0);
-  std::int64_t* inverse =
-      own_inverse.get() != nullptr ? own_inverse.get() : integers_of(outputs.inverse);
+  std::int64_t* inverse = integers_of(outputs.inverse);
   const Labelling<Groups> step{groups, reinterpret_cast<std::uint64_t*>(inverse),
                                static_cast<std::uint64_t*>(outputs.index.data)};
   if (step.index != nullptr) {
@@ -71,7 +68,10 @@ void label_and_count(const Queue& queue, const Source& x, const Groups& groups, 
   } else if (inverse != nullptr) {
     launch_one_wave(queue, label<Groups>, thread_each_quad(x.size), x, step);
   }
-  if (counts) count_labels(queue, inverse, x.size, count, integers_of(outputs.counts));
+  std::int64_t* counts = integers_of(outputs.counts);
+  if (counts == nullptr) return;
+  if (inverse != nullptr) return count_labels(queue, inverse, x.size, count, counts);
+  count_by(queue, x, groups, count, counts);
 }
 
 // ---- The table

@@ -34,30 +34,43 @@ struct Notes {
   std::array<unsigned, kSeenBits / 32> seen;
 };
 
-__global__ void survey_keys(const __grid_constant__ Source x, Keys keys,
-                            std::uint64_t last_sampled_hash, Notes* notes) {
-  const std::uint64_t first_key = keys.of(x.at(0));
+// Four blocks hold it to 64 registers, so that half of a multiprocessor's threads can be resident.
+__global__ __launch_bounds__(kThreads,
+                             4) void survey_keys(const __grid_constant__ Source x, Keys keys,
+                                                 std::uint64_t last_sampled_hash, Notes* notes) {
+  // Each key is compared with the largest so far, and through that with the first of all.
   Facts own{};
-  std::uint64_t recent = kNone;  // Keeps a common key from queueing at its bit.
+  own.extremes.raise(kLargest, keys.of(x.at(0)));
+  // Few keys need these two, which would not fit the registers.
+  __shared__ std::array<std::uint64_t, kThreads> not_first_zeros;
+  __shared__ std::array<std::uint64_t, kThreads> not_first_nans;
+  std::uint64_t& not_first_zero = not_first_zeros[threadIdx.x] = 0;
+  std::uint64_t& not_first_nan = not_first_nans[threadIdx.x] = 0;
+  unsigned sampled = 0;
+  unsigned recent = kSeenBits;  // Keeps a common key from queueing at its bit.
   for_each_quad(x, [&](std::size_t i, const Quad& words) {
 #pragma unroll
     for (unsigned j = 0; j < kQuad; ++j) {
       if (i + j >= x.size) continue;
       const std::uint64_t key = keys.of(words[j]);
+      own.variety.varying |= key ^ own.extremes.of[kLargest];
       own.extremes.raise(kLargest, key);
       own.extremes.raise(kNotSmallest, ~key);
-      if (keys.is_float_zero(key)) own.extremes.raise(kNotFirstZero, ~(i + j));
-      if (keys.is_nan(key)) own.extremes.raise(kNotFirstNan, ~(i + j));
-      own.variety.varying |= key ^ first_key;
+      if (keys.is_float_zero(key)) not_first_zero = most(not_first_zero, ~(i + j));
+      if (keys.is_nan(key)) not_first_nan = most(not_first_nan, ~(i + j));
 
       // The constant keeps 0, the commonest key of all, from always being sampled.
       const std::uint64_t hash = mix(key + spread(1));
-      if (hash > last_sampled_hash || hash == recent) continue;
-      recent = hash;
-      const unsigned bit = 1U << hash % 32;
-      if ((atomicOr(&notes->seen[hash % kSeenBits / 32], bit) & bit) == 0) ++own.variety.sampled;
+      const auto place = static_cast<unsigned>(hash % kSeenBits);
+      if (hash > last_sampled_hash || place == recent) continue;
+      recent = place;
+      const unsigned bit = 1U << place % 32;
+      if ((atomicOr(&notes->seen[place / 32], bit) & bit) == 0) ++sampled;
     }
   });
+  own.extremes.raise(kNotFirstZero, not_first_zero);
+  own.extremes.raise(kNotFirstNan, not_first_nan);
+  own.variety.sampled = sampled;
   own.extremes.publish(&notes->facts.extremes);
   const Variety block = meet_neighbours(own.variety, kThreads);
   if (threadIdx.x != 0) return;
