@@ -9,7 +9,7 @@
 //           bincount with an integer result, for weights or for int32 counts of 2^31 elements.
 // Errors    As on the CPU, with std::bad_alloc when the device's memory runs out, and Error for any
 //           other failure that CUDA reports.
-// Threads   Calls may run at the same time. The thread's current device is left as it was.
+// Threads   Calls may run at the same time. The thread keeps its CUDA context, or its lack of one.
 #pragma once
 
 #include <cstdint>
@@ -55,9 +55,13 @@ struct Context {
   std::optional<int> device{};  // That of the stream. By default the thread's current one.
 
   // By default, memory comes from a stream-ordered pool of the library's own, and goes back in the
-  // order of `stream`, which must therefore outlive the results.
+  // order of `stream`, which must therefore outlive the results. Any thread may drop them.
   Allocator results{};
   Allocator scratch{};
+
+  // Whether memory that `scratch` gives and takes back during a capture stays the graph's. If not,
+  // a captured call lets the graph allocate its scratch.
+  bool scratch_in_captures = true;
 };
 
 // Zero if there is no usable driver.

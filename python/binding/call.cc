@@ -86,7 +86,7 @@ cuda::Context Call::gpu_context() const {
                      const Reference dropped(nb::steal(object));
                    }};
   };
-  return {home.stream, home.device, allocator, home.lends_scratch ? allocator : nullptr};
+  return {home.stream, home.device, allocator, allocator, home.scratch_in_captures};
 }
 
 void Call::raise_memory_error(const std::bad_alloc& error) const {

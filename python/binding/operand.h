@@ -29,7 +29,7 @@ struct Home {
   const GpuTarget* gpu = nullptr;
   int device = 0;
   CUstream_st* stream = nullptr;
-  bool lends_scratch = false;  // Whether memory dropped during a graph's capture stays the graph's.
+  bool scratch_in_captures = false;  // As in cuda::Context.
 };
 
 // A Home that Python owns, or none for NumPy.

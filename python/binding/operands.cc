@@ -84,7 +84,7 @@ void bind_homes(nb::module_& module) {
       .def_static(
           "on_gpu",
           [=](std::string kind, const nb::capsule& target, int device, std::uintptr_t stream,
-              nb::object allocate, bool lends_scratch, const nb::object& default_float) {
+              nb::object allocate, bool scratch_in_captures, const nb::object& default_float) {
             return Home{std::move(kind),
                         or_null(default_float),
                         {},
@@ -92,10 +92,10 @@ void bind_homes(nb::module_& module) {
                         static_cast<const GpuTarget*>(target.data()),
                         device,
                         std::bit_cast<CUstream_st*>(stream),
-                        lends_scratch};
+                        scratch_in_captures};
           },
           "kind"_a, nb::kw_only(), "target"_a, "device"_a, "stream"_a, "allocate"_a,
-          "lends_scratch"_a, any("default_float"));
+          "scratch_in_captures"_a, any("default_float"));
 }
 
 }  // namespace

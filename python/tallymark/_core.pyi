@@ -32,7 +32,7 @@ class Home:
         device: int,
         stream: int,
         allocate: Callable[[DType, list[int], list[int]], tuple[Any, int]],
-        lends_scratch: bool,
+        scratch_in_captures: bool,
         default_float: Callable[[], DType] | None,
     ) -> Home: ...
 

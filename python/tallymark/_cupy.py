@@ -17,8 +17,7 @@ def read(subject: str, x: Any) -> _core.Operand:
     # This refuses a type that we do not take, by its name.
     _core.numpy_operand(subject, np.empty(0, x.dtype))
     # The work joins CuPy's own stream, and -1 says that no other needs to wait for that.
-    with x.device:
-        return _core.dlpack_operand(subject, x.__dlpack__(stream=-1), home)
+    return _core.dlpack_operand(subject, x.__dlpack__(stream=-1), home)
 
 
 def device_of(device: Any) -> Any:
@@ -36,7 +35,7 @@ def home_of(subject: str, device: Any) -> _core.Home:
         stream=sys.modules["cupy"].cuda.get_current_stream(device.id).ptr,
         allocate=partial(_allocate, device),
         # CuPy's pool would hand a graph's scratch to the next array, while the graph still uses it.
-        lends_scratch=False,
+        scratch_in_captures=False,
         default_float=None,
     )
 
@@ -45,6 +44,7 @@ def _allocate(
     device: Any, dtype: _core.DType, shape: list[int], strides: list[int]
 ) -> tuple[Any, int]:
     cupy = sys.modules["cupy"]
+    # The device is current already, so leaving this block creates no context on another.
     with device:
         array = cupy.empty(tuple(shape), dtype.name)
         if strides and math.prod(shape) > 0:

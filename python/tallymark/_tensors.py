@@ -94,8 +94,8 @@ def home_of(subject: str, x: Tensor, device: Any = None) -> _core.Home:
         # What torch's own generated code calls; `current_stream` builds an object each time.
         stream=torch._C._cuda_getCurrentRawStream(number),
         allocate=partial(_allocate, x),
-        # torch keeps all the memory it ever used, so a second pool would find little left.
-        lends_scratch=True,
+        # torch gives each capture a pool of its own, which lasts as long as the graph.
+        scratch_in_captures=True,
         default_float=_default_float,
     )
 

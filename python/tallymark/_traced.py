@@ -203,6 +203,19 @@ def unique_padded(x: Any, size: Any, fill_value: Any, equal_nan: Any) -> Any:
     return values, counts, outputs[2], outputs[3]
 
 
+def _bincount_op(x: Any, weights: Any, length: Any, out_of_range: Any, dtype: Any) -> Any:
+    """On a GPU, a call waits to learn the bins, or whether a value or a total is out of range."""
+    if length is None or out_of_range != "drop" or not isinstance(x, Tensor):
+        return ops.bincount
+    if dtype is not None and dtype.is_floating_point:
+        always_fits = True
+    elif weights is not None:
+        always_fits = dtype is None and isinstance(weights, Tensor) and weights.is_floating_point()
+    else:
+        always_fits = dtype != torch.int32 or guard_or_false(x.numel() < 2**31)
+    return ops.bincount_capturable if always_fits else ops.bincount
+
+
 def bincount(
     x: Any,
     weights: Any,
@@ -229,14 +242,15 @@ def bincount(
         dtype = out.dtype
     elif dtype is None and addends is not weights and addends.is_floating_point():
         dtype = torch.float64
-    result = ops.bincount(
+    dtype = _dtype("bincount", dtype)
+    result = _bincount_op(x, addends, length, out_of_range, dtype)(
         _tensor("bincount: x", x),
         addends,
         _integer("bincount: minlength", minlength),
         length=_integer("bincount: length", length),
         out_of_range=out_of_range,
         axis=_integer("bincount: axis", axis),
-        dtype=_dtype("bincount", dtype),
+        dtype=dtype,
         exact=bool(exact),
     )
     return _into("bincount", out, result)

@@ -298,6 +298,8 @@ _OPS = {
         differentiable=("x", "value"),
     ),
 }
+# A tag belongs to a whole op, so the calls that a CUDA graph can hold need one of their own.
+_OPS["bincount_capturable"] = _OPS["bincount"]._replace(may_wait=False)
 
 _LIBRARY = torch.library.Library("tallymark", "DEF")
 

@@ -3,9 +3,11 @@ set(sources
   bincount/tally.cu
   elementwise/elementwise.cu
   operators.cc
+  pool.cc
   queue.cc
   reduce/plan.cu
   reduce/reduce.cu
+  scopes.cc
   unique/cccl.cu
   unique/lookup.cu
   unique/runs.cu

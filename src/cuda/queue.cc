@@ -10,59 +10,21 @@
 namespace tallymark::cuda {
 namespace {
 
-// Mapping memory afresh takes longer than most calls, so the pool keeps this share of the device's.
-constexpr std::size_t kKeptFraction = 16;
-
-struct Device {
-  Limits limits;
-  cudaMemPool_t pool;
-};
-
-// While any stream is captured, the runtime forbids calls that it cannot prove harmless.
-class AllowedDuringCapture {
- public:
-  AllowedDuringCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  AllowedDuringCapture(const AllowedDuringCapture&) = delete;
-  AllowedDuringCapture& operator=(const AllowedDuringCapture&) = delete;
-  ~AllowedDuringCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
-
-// The pool is our own, so that its settings change nothing for other libraries.
-Device open_device(const Queue& queue, int ordinal) {
+Limits read_limits(const Queue& queue, int device) {
   const AllowedDuringCapture allowed;
   cudaDeviceProp properties{};
-  queue.check(cudaGetDeviceProperties(&properties, ordinal));
-  Device device{
-      {static_cast<std::size_t>(properties.multiProcessorCount), properties.sharedMemPerBlockOptin,
-       static_cast<std::size_t>(properties.l2CacheSize)},
-      nullptr};
-
-  cudaMemPoolProps pool{};
-  pool.allocType = cudaMemAllocationTypePinned;
-  pool.location.type = cudaMemLocationTypeDevice;
-  pool.location.id = ordinal;
-  queue.check(cudaMemPoolCreate(&device.pool, &pool));
-  std::uint64_t kept = properties.totalGlobalMem / kKeptFraction;
-  queue.check(cudaMemPoolSetAttribute(device.pool, cudaMemPoolAttrReleaseThreshold, &kept));
-  return device;
+  queue.check(cudaGetDeviceProperties(&properties, device));
+  return {static_cast<std::size_t>(properties.multiProcessorCount),
+          properties.sharedMemPerBlockOptin, static_cast<std::size_t>(properties.l2CacheSize)};
 }
 
-Device device_numbered(const Queue& queue, int ordinal) {
+Limits limits_of(const Queue& queue, int device) {
   static std::mutex mutex;
-  static std::map<int, Device> devices;
+  static std::map<int, Limits> known;
   const std::scoped_lock lock(mutex);
-  auto found = devices.find(ordinal);
-  if (found == devices.end()) found = devices.emplace(ordinal, open_device(queue, ordinal)).first;
+  auto found = known.find(device);
+  if (found == known.end()) found = known.emplace(device, read_limits(queue, device)).first;
   return found->second;
-}
-
-// A destructor cannot throw, and an error that matters will meet the stream's next call too.
-void free_in_order(void* data, int device, cudaStream_t stream) {
-  const DeviceScope scope(device);  // Says which device the null stream means.
-  if (cudaFreeAsync(data, stream) != cudaSuccess) cudaGetLastError();
 }
 
 }  // namespace
@@ -74,24 +36,18 @@ int device_count() {
   return 0;
 }
 
-DeviceScope::DeviceScope(std::optional<int> wanted)
-    : status_(cudaGetDevice(&callers_device_)), device_(wanted.value_or(callers_device_)) {
-  if (status_ == cudaSuccess && device_ != callers_device_) status_ = cudaSetDevice(device_);
-}
-
-DeviceScope::~DeviceScope() {
-  if (status_ == cudaSuccess && device_ != callers_device_) cudaSetDevice(callers_device_);
-}
-
 Queue::Queue(std::string_view function, const Context& context)
-    : function_(function), context_(context), scope_(context.device) {
+    : function_(function),
+      context_(context),
+      scope_(context.device),
+      use_{scope_.device(), context.stream} {
   check(scope_.status());
-  const Device device = device_numbered(*this, scope_.device());
-  limits = device.limits;
-  pool_ = device.pool;
+  limits = limits_of(*this, use_.device);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream(), &capture));
-  capturing_ = capture != cudaStreamCaptureStatusNone;
+  unsigned long long number = 0;
+  check(cudaStreamGetCaptureInfo(stream(), &capture, &number));
+  if (capture != cudaStreamCaptureStatusNone) use_.capture = number;
+  free_postponed(use_);
 }
 
 void Queue::check(cudaError_t status) const {
@@ -108,7 +64,7 @@ void Queue::check_reachable(std::string_view argument, const Layout& x) const {
   if (x.format.kind == Kind::kTime)
     refuse<TypeError>(function_, argument, " has times, which only the CPU takes");
   // Memory that a graph allocates does not exist until the graph runs.
-  if (x.size == 0 || capturing_) return;
+  if (x.size == 0 || use_.capture) return;
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, x.data));
   if (attributes.type == cudaMemoryTypeUnregistered) {
@@ -122,7 +78,7 @@ void Queue::check_reachable(std::string_view argument, const Layout& x) const {
 }
 
 void Queue::will_wait(std::string_view reason) const {
-  if (!capturing_) return;
+  if (!use_.capture) return;
   refuse<Error>(function_,
                 "this call waits for the device, so a CUDA graph cannot capture it: ", reason);
 }
@@ -136,7 +92,9 @@ DeviceArray Queue::scratch_bytes(std::size_t count, std::size_t element_size) co
   std::int64_t bytes = 0;
   if (__builtin_mul_overflow(count, element_size, &bytes)) throw std::bad_alloc();
   if (bytes == 0) return {};
-  return allocate(context_.scratch, {nullptr, DType::kUInt8, {bytes}});
+  DeviceArray array{nullptr, DType::kUInt8, {bytes}};
+  if (use_.capture && !context_.scratch_in_captures) return allocate({}, std::move(array));
+  return allocate(context_.scratch, std::move(array));
 }
 
 DeviceArray Queue::allocate(const Allocator& allocator, DeviceArray array) const {
@@ -150,10 +108,15 @@ DeviceArray Queue::allocate(const Allocator& allocator, DeviceArray array) const
     if (bytes > 0 && reinterpret_cast<std::uintptr_t>(array.data) % 16 != 0)
       refuse(function_, "the allocator gave memory that is not aligned to 16 bytes");
   } else if (bytes > 0) {
-    check(cudaMallocFromPoolAsync(&array.data, static_cast<std::size_t>(bytes), pool_, stream()));
-    array.owner = {array.data, [device = scope_.device(), order = stream()](void* data) {
-                     free_in_order(data, device, order);
-                   }};
+    const cudaError_t status =
+        allocate_from_pool(use_, static_cast<std::size_t>(bytes), array.owner);
+    if (status == cudaErrorNotSupported) {
+      refuse<Error>(function_, "cuda:", use_.device,
+                    " has no memory pools, so this call needs allocators for its results and its "
+                    "scratch");
+    }
+    check(status);
+    array.data = array.owner.get();
   }
   return array;
 }

@@ -6,12 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/layout.h"
+#include "cuda/pool.h"
+#include "cuda/scopes.h"
 #include "tallymark/cuda.h"
 
 namespace tallymark::cuda {
@@ -39,23 +40,6 @@ class Scratch {
  private:
   void* data_ = nullptr;
   std::shared_ptr<void> owner_;
-};
-
-// Makes a device the thread's current one for as long as it lives, if `status` is success.
-class DeviceScope {
- public:
-  explicit DeviceScope(std::optional<int> wanted);
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope();
-
-  int device() const { return device_; }
-  cudaError_t status() const { return status_; }
-
- private:
-  int callers_device_ = 0;
-  cudaError_t status_;
-  int device_;
 };
 
 class Queue {
@@ -110,8 +94,7 @@ class Queue {
   std::string_view function_;
   const Context& context_;
   DeviceScope scope_;
-  cudaMemPool_t pool_ = nullptr;
-  bool capturing_ = false;
+  StreamUse use_;
 };
 
 }  // namespace tallymark::cuda

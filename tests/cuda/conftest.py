@@ -6,11 +6,9 @@ real binding and kernels, under the host launcher.
 
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
-from types import SimpleNamespace
 
-import numpy as np
+import mocks
 import pytest
 import torch
 
@@ -25,74 +23,19 @@ class Library:
     array_type: type
 
 
-class MockDevice(nullcontext):
-    def __init__(self, number):
-        super().__init__()
-        self.id = number
-
-
-class MockCupyArray:
-    def __init__(self, shape, dtype, memptr, strides=None):
-        self.host = np.ndarray(shape, dtype, memptr.memory, memptr.offset, strides)
-        self.shape, self.dtype, self.strides = self.host.shape, self.host.dtype, self.host.strides
-        self.data = memptr
-        self.device = MockDevice(0)
-
-    def _view(self, host):
-        start = self.data.memory.ctypes.data
-        pointer = _pointer(self.data.memory, host.ctypes.data - start)
-        return MockCupyArray(host.shape, host.dtype, pointer, host.strides)
-
-    def __dlpack__(self, *, stream):
-        assert stream == -1
-        return self.host.__dlpack__()
-
-    def __getitem__(self, index):
-        return self._view(self.host[index])
-
-    def swapaxes(self, first, second):
-        return self._view(self.host.swapaxes(first, second))
-
-
-def _pointer(memory, offset=0):
-    return SimpleNamespace(memory=memory, offset=offset, ptr=memory.ctypes.data + offset)
-
-
-def _mock_empty(shape, dtype):
-    size = np.empty(shape, dtype).nbytes
-    return MockCupyArray(shape, dtype, _pointer(np.full(size, 0xCD, np.uint8)))
-
-
-def _mock_upload(x):
-    array = _mock_empty(x.shape, x.dtype)
-    array.host[...] = x
-    return array
-
-
-class MockCudaTensor(torch.Tensor):
-    is_cpu = False
-    is_cuda = True
-
-    def get_device(self):
-        return 0
-
-
-def _mock_library(name, monkeypatch):
-    import cuda_on_host_module
-
-    monkeypatch.setattr(_core, "cuda", cuda_on_host_module)
+def _mock_library(name, runtime, monkeypatch):
+    monkeypatch.setattr(_core, "cuda", runtime.module)
     if name == "torch":
-        monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda _: 0, raising=False)
+        streams = runtime.streams
+        monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", streams.get, raising=False)
         return Library(
             name,
-            lambda x: torch.tensor(x).as_subclass(MockCudaTensor),
+            lambda x, device=0: torch.tensor(x).as_subclass(mocks.TENSOR_TYPES[device]),
             lambda x: x.as_subclass(torch.Tensor).numpy(),
-            MockCudaTensor,
+            mocks.TENSOR_TYPES[0],
         )
-    cuda = SimpleNamespace(get_current_stream=lambda _: SimpleNamespace(ptr=0))
-    cupy = SimpleNamespace(ndarray=MockCupyArray, empty=_mock_empty, cuda=cuda)
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
-    return Library(name, _mock_upload, lambda x: x.host, MockCupyArray)
+    monkeypatch.setitem(sys.modules, "cupy", runtime.cupy)
+    return Library(name, runtime.upload_to_cupy, lambda x: x.host, mocks.CupyArray)
 
 
 def _real_library(name):
@@ -108,11 +51,19 @@ def _real_library(name):
     return Library(name, cupy.asarray, cupy.ndarray.get, cupy.ndarray)
 
 
+@pytest.fixture
+def runtime():
+    """Fails any test whose work goes to a stream other than its library's current one."""
+    runtime = mocks.Runtime()
+    yield runtime
+    assert runtime.module.take_usage()["streams"] <= set(runtime.streams.values())
+
+
 @pytest.fixture(params=["torch", "cupy"])
 def gpu(request, monkeypatch):
     if request.config.getoption("gpu", False):
         return _real_library(request.param)
-    return _mock_library(request.param, monkeypatch)
+    return _mock_library(request.param, request.getfixturevalue("runtime"), monkeypatch)
 
 
 def pytest_addoption(parser):
@@ -120,5 +71,6 @@ def pytest_addoption(parser):
 
 
 def pytest_ignore_collect(collection_path, config):
-    needs_gpu = collection_path.name == "test_streams.py"
-    return True if needs_gpu and not config.getoption("gpu", False) else None
+    on_gpu = config.getoption("gpu", False)
+    others = ("test_mock_devices.py", "test_benchmark.py") if on_gpu else ("test_streams.py",)
+    return True if collection_path.name in others else None

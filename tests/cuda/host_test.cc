@@ -1,5 +1,7 @@
-// What only the host launcher can show: waits, scratch, failures at every step, and two devices.
+// What only the host launcher can show: waits, scratch, failures at every step, and several
+// devices.
 #include <new>
+#include <thread>
 
 #include "device.h"
 #include "stand_in.h"
@@ -20,6 +22,21 @@ class CudaHost : public OnDevice {
     const std::size_t before = stand_in::state().peak_bytes = stand_in::state().live_bytes;
     call();
     return stand_in::state().peak_bytes - before;
+  }
+
+  static void in_new_thread(const std::function<void()>& call) { std::thread(call).join(); }
+
+  static cuda::DeviceArray sevens(const cuda::Context& where) {
+    const int seven = 7;
+    return cuda::full(where, {100}, {&seven, DType::kInt32});
+  }
+
+  static void while_capturing(cudaStream_t stream, const std::function<void()>& call) {
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    call();
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamEndCapture(stream, &graph));
+    check(cudaGraphDestroy(graph));
   }
 
   static constexpr BincountOptions kFixed{.length = 9, .out_of_range = OutOfRange::kDrop};
@@ -54,6 +71,18 @@ TEST_F(CudaHost, RepeatedKeysAreNotAllSorted) {
   for (std::size_t i = 0; i < kSize; ++i) input.bits.push_back(ids.bits[i % ids.bits.size()]);
   const Mirrored x = mirror(input, {kSize}, Placing::kPlain);
   EXPECT_LT(peak_bytes_of([&] { cuda::unique(context, x.on_device()); }), 8 * kSize);
+}
+
+TEST_F(CudaHost, CountsAloneStoreNoInverse) {
+  constexpr std::size_t kSize = 60'000;
+  // For the table, and then for the hash table, which keeps a slot of 4 bytes for each element.
+  for (const auto& [step, bytes] : {std::pair{1ULL, 1UL}, {0x9E37'79B9'7F4A'7C15, 6}}) {
+    Input input{DType::kInt64, {}};
+    for (std::size_t i = 0; i < kSize; ++i) input.bits.push_back(random() % 500 * step);
+    const Mirrored x = mirror(input, {kSize}, Placing::kPlain);
+    EXPECT_LT(peak_bytes_of([&] { cuda::unique(context, x.on_device(), {.counts = true}); }),
+              bytes * kSize);
+  }
 }
 
 TEST_F(CudaHost, EveryFailureIsAnExceptionAndLeaksNothing) {
@@ -104,6 +133,70 @@ TEST_F(CudaHost, RunsOnTheContextsDeviceAndRestoresTheCallers) {
   check(cudaStreamSynchronize(nullptr));
   check(cudaSetDevice(0));
   expect_same(largest, max(on_first.on_host()));
+}
+
+TEST_F(CudaHost, StartsNoContextOnADeviceThatItDoesNotUse) {
+  stand_in::state().devices_used.clear();
+  in_new_thread([] { sevens({.device = 1}); });
+  EXPECT_EQ(stand_in::state().devices_used, std::set{1});
+}
+
+TEST_F(CudaHost, AThreadWithoutAContextStaysOnTheFirstDevice) {
+  cuda::DeviceArray result;
+  in_new_thread([&] {
+    sevens({.device = 1});
+    result = sevens({});
+  });
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, result.data));
+  EXPECT_EQ(attributes.device, 0);
+}
+
+TEST_F(CudaHost, NeedsNoPoolWithAllocators) {
+  cuda::Context bare{.device = stand_in::kDeviceWithoutPools};
+  EXPECT_NE(error_of([&] { sevens(bare); }).find("full: cuda:2 has no memory pools"),
+            std::string::npos);
+
+  std::vector<std::shared_ptr<void>> blocks;
+  bare.results = bare.scratch = [&](cuda::DeviceArray& array) {
+    check(cudaMalloc(&array.data, size_of(array.shape) * format_of(array.dtype).width));
+    blocks.emplace_back(array.data, cudaFree);
+  };
+  const cuda::DeviceArray counts = cuda::unique(bare, sevens(bare).view(), {.counts = true}).counts;
+  check(cudaSetDevice(stand_in::kDeviceWithoutPools));
+  check(cudaStreamSynchronize(nullptr));
+  check(cudaSetDevice(0));
+  expect_same(counts, array_of(full(1, std::int64_t{100}), DType::kInt64, {1}));
+}
+
+TEST_F(CudaHost, AResultDroppedDuringACaptureIsFreed) {
+  cudaStream_t blocking = nullptr;
+  check(cudaStreamCreateWithFlags(&blocking, cudaStreamDefault));
+  const std::size_t before = stand_in::state().live_bytes;
+  // The result's own stream; another; and one that the result's would wait for.
+  for (const auto& [own, captured] : {std::pair{context.stream, context.stream},
+                                      {context.stream, blocking},
+                                      {nullptr, blocking}}) {
+    cuda::DeviceArray result = sevens({.stream = own});
+    while_capturing(captured, [&] { result = {}; });
+    sevens({.stream = own});
+    check(cudaStreamSynchronize(own));
+    EXPECT_EQ(stand_in::state().live_bytes, before);
+  }
+  check(cudaStreamDestroy(blocking));
+}
+
+// Freed in the dropping thread's own stream, the memory would be gone before it is filled.
+TEST_F(CudaHost, AnyThreadMayDropAResultOfAPerThreadStream) {
+  const std::size_t before = stand_in::state().live_bytes;
+  cuda::DeviceArray result = sevens({.stream = cudaStreamPerThread});
+  in_new_thread([&] {
+    result = {};
+    check(cudaStreamSynchronize(cudaStreamPerThread));
+  });
+  check(cudaStreamSynchronize(cudaStreamPerThread));
+  check(cudaStreamSynchronize(cudaStreamLegacy));
+  EXPECT_EQ(stand_in::state().live_bytes, before);
 }
 
 }  // namespace

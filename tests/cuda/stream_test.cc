@@ -110,6 +110,17 @@ TEST_F(CudaStream, CallsThatWaitRefuseACaptureAndLeaveItValid) {
   expect_same(largest, max(x.on_host()));
 }
 
+TEST_F(CudaStream, DroppingAnEarlierResultLeavesACaptureValid) {
+  const Mirrored x = mirror({DType::kInt32, {1, 0, 1}}, {3}, Placing::kPlain);
+  cuda::DeviceArray result = cuda::min(context, x.on_device());
+  use_an_arena();
+  capture([&] { result = cuda::max(context, x.on_device()); });
+  replay();
+  expect_same(result, max(x.on_host()));
+  // This call frees the earlier result.
+  expect_same(cuda::min(context, x.on_device()), min(x.on_host()));
+}
+
 TEST_F(CudaStream, RefusesHostMemory) {
   const std::array<int, 2> ids{1, 2};
   EXPECT_NE(error_of([&] { cuda::max(context, view_of(ids)); }).find("max: x is in host memory"),

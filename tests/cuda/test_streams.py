@@ -1,5 +1,8 @@
 """Streams, graphs and allocators, which need a real GPU."""
 
+import subprocess
+import sys
+
 import cupy
 import numpy as np
 import pytest
@@ -48,6 +51,17 @@ def test_a_torch_graph_follows_its_inputs():
         assert_results([each.cpu().numpy() for each in results], *draw(seed))
 
 
+def test_a_compiled_count_runs_in_a_graph():
+    def count(ids):
+        return tm.bincount(ids + 1, length=300, out_of_range="drop")
+
+    compiled = torch.compile(count, fullgraph=True, mode="reduce-overhead")
+    for seed in (1, 2, 3):
+        ids = torch.tensor(draw(seed)[0]).cuda()
+        assert torch.equal(compiled(ids), count(ids))
+    assert torch._dynamo.utils.counters["inductor"]["cudagraph_skips"] == 0
+
+
 def test_a_cupy_graph_follows_its_inputs():
     with cupy.cuda.Stream(non_blocking=True) as stream:
         inputs = [cupy.asarray(each) for each in draw(1)]
@@ -83,6 +97,31 @@ def test_torch_lends_the_memory_and_gets_it_back():
     tm.unique(ids)
     assert torch.cuda.max_memory_allocated() >= before + 2 * ids.nbytes
     assert torch.cuda.memory_allocated() == before
+
+
+def test_cupy_lends_the_memory_within_its_limit():
+    ids = cupy.random.randint(2**62, size=SIZE, dtype="int64")
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        tm.unique(ids)
+        assert pool.total_bytes() >= 2 * ids.nbytes
+        assert pool.used_bytes() == 0
+        pool.free_all_blocks()
+        pool.set_limit(ids.nbytes + 4096)
+        with pytest.raises(MemoryError):
+            tm.unique(ids)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_no_other_device_gets_a_context():
+    script = """
+import threading, torch, tallymark
+thread = threading.Thread(target=tallymark.unique, args=[torch.arange(9, device="cuda:1")])
+thread.start()
+thread.join()
+assert not torch._C._cuda_hasPrimaryContext(0)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_running_out_of_memory_is_a_memory_error():

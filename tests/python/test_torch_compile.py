@@ -29,6 +29,7 @@ def _sizes_from_data():
         ("bincount", (IDS[2],), {}),
         ("bincount", (IDS.T, FLOATS), {"length": 4, "out_of_range": "drop", "axis": 0}),
         ("bincount", (IDS[2], LEARNED[:, 0]), {"length": 8}),
+        ("bincount_capturable", (IDS[2], LEARNED[:, 0]), {"length": 4, "out_of_range": "drop"}),
         ("reduce_by", (IDS[2], FLOATS, "argmax"), {}),
         ("reduce_by", (IDS[2], IDS, "mean"), {"axis": -1, "length": 8, "fill_value": 0}),
         (
@@ -69,6 +70,7 @@ def everything(ids, floats):
         tm.unique_padded(ids, 3).count,
         tm.bincount(inverse.ravel(), floats.ravel()).sum(),
         tm.bincount(ids[0], length=9, out=torch.empty(9, dtype=torch.int32)),
+        tm.bincount(ids[0], length=2, out_of_range="drop", dtype=torch.int32),
         tm.min(ids, 0),
         tm.minmax(floats, (0, 1), keepdims=True),
         tm.argmax(floats, axis=1) + tm.argmin(ids),

@@ -6,21 +6,30 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "cudaTypedefs.h"
 #include "cuda_runtime.h"
 
 struct CUgraph_st {
   std::vector<std::function<void()>> work;
   std::vector<void*> allocations;
+  unsigned long long number = 0;
 };
 
 struct CUstream_st {
   int device = 0;
   std::vector<std::function<void()>> work{};
   CUgraph_st* capture = nullptr;
+  bool is_blocking = true;  // Whether the legacy stream waits for it.
+};
+
+struct CUctx_st {
+  int device;
 };
 
 struct CUmemPoolHandle_st {
@@ -30,7 +39,7 @@ struct CUmemPoolHandle_st {
 namespace stand_in {
 namespace {
 
-constexpr int kDevices = 2;
+constexpr int kDevices = 3;
 constexpr std::size_t kMemoryBytes = std::size_t{1} << 30;
 constexpr std::size_t kDefaultSharedBytes = 48 << 10;
 constexpr std::byte kPoison{0xCD};
@@ -39,13 +48,20 @@ struct Allocation {
   std::span<std::byte> pages;  // Without the guard page that follows.
   std::size_t bytes;
   int device;
+  unsigned long long capture = 0;
 };
 
-int current_device = 0;
-cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+// As in CUDA, the runtime's own idea of the device counts only while the thread has no context.
+thread_local CUcontext current_context = nullptr;
+thread_local int chosen_device = 0;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 int captures = 0;
-std::array<CUstream_st, kDevices> null_streams{{{0}, {1}}};
-std::array<CUmemPoolHandle_st, kDevices> pools{{{0}, {1}}};
+int blocking_captures = 0;
+std::array<CUctx_st, kDevices> contexts{{{0}, {1}, {2}}};
+std::array<CUstream_st, kDevices> legacy_streams{{{0}, {1}, {2}}};
+std::array<CUmemPoolHandle_st, kDevices> pools{{{0}, {1}, {2}}};
+CUstream_st legacy_handle, per_thread_handle;
+std::vector<std::unique_ptr<CUstream_st>> per_thread_streams;
 std::map<const std::byte*, Allocation> allocations;
 std::map<const void*, std::size_t> allowed_shared_bytes;
 
@@ -54,8 +70,35 @@ std::size_t round_up(std::size_t bytes, std::size_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
 
+int current_device() {
+  if (current_context == nullptr) cudaSetDevice(chosen_device);
+  return current_context->device;
+}
+
 CUstream_st& resolve(cudaStream_t stream) {
-  return stream != nullptr ? *stream : null_streams.at(static_cast<std::size_t>(current_device));
+  const auto device = static_cast<std::size_t>(current_device());
+  if (stream == nullptr || stream == cudaStreamLegacy) return legacy_streams.at(device);
+  if (stream != cudaStreamPerThread) return *stream;
+  thread_local std::array<CUstream_st*, kDevices> own{};
+  if (own.at(device) == nullptr) {
+    own[device] =
+        per_thread_streams.emplace_back(std::make_unique<CUstream_st>(current_device())).get();
+  }
+  return *own[device];
+}
+
+bool is_legacy(const CUstream_st& stream) {
+  return &stream == &legacy_streams.at(static_cast<std::size_t>(stream.device));
+}
+
+CUresult get_context(CUcontext* context) {
+  *context = current_context;
+  return CUDA_SUCCESS;
+}
+
+CUresult set_context(CUcontext context) {
+  current_context = context;
+  return CUDA_SUCCESS;
 }
 
 bool fails() {
@@ -73,6 +116,9 @@ void protect_all(int protection) {
 }
 
 void drain(CUstream_st& stream) {
+  for (const auto& earlier : per_thread_streams) {
+    if (is_legacy(stream) && earlier->device == stream.device) drain(*earlier);
+  }
   protect_all(PROT_READ | PROT_WRITE);
   for (const auto& work : std::exchange(stream.work, {})) work();
   protect_all(PROT_NONE);
@@ -98,7 +144,7 @@ cudaError_t allocate(void** data, std::size_t bytes, int device) {
 void release(void* data) {
   const auto node = allocations.extract(static_cast<std::byte*>(data));
   if (node.empty()) fail("memory was freed twice");
-  const auto [pages, bytes, device] = node.mapped();
+  const auto [pages, bytes, device, capture] = node.mapped();
   mprotect(pages.data(), pages.size(), PROT_READ);
   const std::size_t padded = round_up(bytes, 16);
   for (const auto margin : {pages.first(pages.size() - padded), pages.last(padded - bytes)}) {
@@ -122,7 +168,8 @@ State& state() {
 
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   CUstream_st& own = resolve(stream);
-  if (own.device != current_device) return cudaErrorInvalidDevice;
+  state().streams_used.insert(stream);
+  if (own.device != current_device()) return cudaErrorInvalidDevice;
   if (fails()) return cudaErrorLaunchFailure;
   (own.capture != nullptr ? own.capture->work : own.work).push_back(std::move(work));
   if (state().takes_host_memory) drain(own);
@@ -151,18 +198,33 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
 
 using namespace stand_in;
 
+CUstream_st* const cudaStreamLegacy = &legacy_handle;
+CUstream_st* const cudaStreamPerThread = &per_thread_handle;
+
 const char* cudaGetErrorName(cudaError_t error) {
   constexpr std::array kNames{"cudaSuccess",
                               "cudaErrorInvalidValue",
                               "cudaErrorMemoryAllocation",
                               "cudaErrorInvalidDevice",
                               "cudaErrorLaunchFailure",
-                              "cudaErrorStreamCaptureUnsupported"};
+                              "cudaErrorStreamCaptureUnsupported",
+                              "cudaErrorStreamCaptureImplicit",
+                              "cudaErrorInitializationError",
+                              "cudaErrorNotSupported"};
   return kNames.at(error);
 }
 
 const char* cudaGetErrorString(cudaError_t) { return "as the host launcher reports"; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long) {
+  const std::map<std::string_view, void*> functions{
+      {"cuCtxGetCurrent", reinterpret_cast<void*>(get_context)},
+      {"cuCtxSetCurrent", reinterpret_cast<void*>(set_context)}};
+  *function = functions.at(name);
+  return cudaSuccess;
+}
 
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = kDevices;
@@ -170,24 +232,27 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = current_device;
+  *device = current_context != nullptr ? current_context->device : chosen_device;
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= kDevices) return cudaErrorInvalidDevice;
-  current_device = device;
+  chosen_device = device;
+  current_context = &contexts.at(static_cast<std::size_t>(device));
+  state().devices_used.insert(device);
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (device < 0 || device >= kDevices) return cudaErrorInvalidDevice;
-  *properties = {3, kSharedBytes, 1 << 20, kMemoryBytes};
+  *properties = {3, kSharedBytes, 1 << 20, kMemoryBytes, device != kDeviceWithoutPools ? 1 : 0};
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
-  *stream = new CUstream_st{current_device};
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  *stream =
+      new CUstream_st{.device = current_device(), .is_blocking = flags != cudaStreamNonBlocking};
   return cudaSuccess;
 }
 
@@ -209,21 +274,29 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  *status = resolve(stream).capture != nullptr ? cudaStreamCaptureStatusActive
-                                               : cudaStreamCaptureStatusNone;
-  return fails() ? cudaErrorInvalidValue : cudaSuccess;
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                     unsigned long long* number) {
+  const CUstream_st& own = resolve(stream);
+  if (is_legacy(own) && blocking_captures > 0) return cudaErrorStreamCaptureImplicit;
+  *status = own.capture != nullptr ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  if (own.capture != nullptr) *number = own.capture->number;
+  return cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
-  stream->capture = new CUgraph_st;
+  static unsigned long long begun = 0;
+  CUstream_st& own = resolve(stream);
+  own.capture = new CUgraph_st{{}, {}, ++begun};
   ++captures;
+  blocking_captures += own.is_blocking ? 1 : 0;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  *graph = std::exchange(stream->capture, nullptr);
+  CUstream_st& own = resolve(stream);
+  *graph = std::exchange(own.capture, nullptr);
   --captures;
+  blocking_captures -= own.is_blocking ? 1 : 0;
   return cudaSuccess;
 }
 
@@ -249,6 +322,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  if (properties->location.id == kDeviceWithoutPools) return cudaErrorNotSupported;
   *pool = &pools.at(static_cast<std::size_t>(properties->location.id));
   return is_forbidden_by_capture() ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
 }
@@ -256,12 +330,26 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* prope
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
 
 cudaError_t cudaMallocFromPoolAsync(void** data, std::size_t bytes, cudaMemPool_t pool,
-                                    cudaStream_t) {
-  return allocate(data, bytes, pool->device);
+                                    cudaStream_t stream) {
+  const CUgraph_st* capture = resolve(stream).capture;
+  if (capture == nullptr && is_forbidden_by_capture()) return cudaErrorStreamCaptureUnsupported;
+  state().streams_used.insert(stream);
+  ++state().pool_allocations;
+  const cudaError_t status = allocate(data, bytes, pool->device);
+  if (status == cudaSuccess && capture != nullptr)
+    allocations.at(static_cast<std::byte*>(*data)).capture = capture->number;
+  return status;
 }
 
 cudaError_t cudaFreeAsync(void* data, cudaStream_t stream) {
   CUstream_st& own = resolve(stream);
+  if (own.capture == nullptr && is_forbidden_by_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (is_legacy(own) && blocking_captures > 0) fail("the legacy stream ended a capture");
+  if (own.capture != nullptr &&
+      own.capture->number != allocations.at(static_cast<std::byte*>(data)).capture) {
+    return cudaErrorInvalidValue;
+  }
+  state().streams_used.insert(stream);
   count_as_free(data);
   if (own.capture != nullptr) {
     own.capture->allocations.push_back(data);
@@ -273,7 +361,7 @@ cudaError_t cudaFreeAsync(void* data, cudaStream_t stream) {
 
 cudaError_t cudaMalloc(void** data, std::size_t bytes) {
   if (is_forbidden_by_capture()) return cudaErrorStreamCaptureUnsupported;
-  return allocate(data, bytes, current_device);
+  return allocate(data, bytes, current_device());
 }
 
 cudaError_t cudaFree(void* data) {
@@ -284,7 +372,7 @@ cudaError_t cudaFree(void* data) {
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
   *attributes = {state().takes_host_memory ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered,
-                 current_device};
+                 current_device()};
   if (auto next = allocations.upper_bound(static_cast<const std::byte*>(data));
       next != allocations.begin()) {
     const auto& [start, allocation] = *--next;
