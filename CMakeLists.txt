@@ -91,9 +91,11 @@ add_library(tallymark_objects OBJECT
   src/cpu/factorize/sort.cc
   src/cpu/factorize/sorted.cc
   src/cpu/factorize/special_floats.cc
+  src/cpu/factorize/strings/checker.cc
   src/cpu/factorize/strings/keys.cc
   src/cpu/factorize/strings/sort.cc
   src/cpu/factorize/strings/strings.cc
+  src/cpu/factorize/strings/witnesses.cc
   src/cpu/factorize/table.cc
   src/cpu/keys/kernels/keys.cc
   src/cpu/keys/kernels/runs.cc
@@ -168,8 +170,9 @@ target_compile_definitions(tallymark_objects PRIVATE
 )
 # The scalar loops that index tables are a few instructions long, and GCC leaves them rolled.
 target_compile_options(tallymark_objects PRIVATE -funroll-loops)
-# The reductions and rows have short loops, whose unrolled set-up would cost more than it saves.
+# The reductions, rows and strings have short loops, whose unrolled set-up would cost more than it saves.
 set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
+  src/cpu/read/kernels/trim.cc src/cpu/factorize/strings/keys.cc src/cpu/factorize/strings/witnesses.cc
   src/cpu/factorize/rows/source.cc src/cpu/factorize/rows/tie_sorter.cc
   src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/segments.cc
   PROPERTIES COMPILE_OPTIONS -fno-unroll-loops

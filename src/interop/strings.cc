@@ -50,15 +50,16 @@ class FixedCells : public StringsInCells {
   Encoding encoding() const override { return form_.encoding; }
 
   bool load(std::span<Text> texts) const override {
-    const std::uint64_t extent =
-        Text::of(nullptr, form_.width, form_.encoding == Encoding::kCodePoints ? 2 : 0).extent;
-    const std::byte* highest = texts[0].data;
-    for (Text& text : texts) {
-      text.extent = extent;
-      highest = std::max(highest, text.data);
-    }
+    const Text cell =
+        Text::of(nullptr, form_.width, form_.encoding == Encoding::kCodePoints ? 2 : 0);
+    const std::byte* highest = std::max(texts.front().data, texts.back().data);
+    if (!form_.cells.outer.empty()) highest = std::ranges::max(texts, {}, &Text::data).data;
     const bool padded = std::cmp_greater_equal(last_cell_ - highest, cpu::TrimKernels::kOverread);
-    if (form_.trims) cpu::TrimKernels::get().trim(texts.data(), texts.size(), padded);
+    if (form_.trims && form_.width > 0) {
+      cpu::TrimKernels::get().trim(texts, cell, padded);
+    } else {
+      for (Text& text : texts) text.extent = cell.extent;
+    }
     return padded;
   }
 
@@ -98,8 +99,9 @@ void StringsInCells::find_cells(std::size_t begin, std::size_t count, Text* text
     for (const Axis axis : cells_.outer)
       row += static_cast<std::ptrdiff_t>(std::exchange(rest, rest / axis.size) % axis.size) *
              axis.stride;
+    std::ptrdiff_t offset = static_cast<std::ptrdiff_t>(within) * inner.stride;
     for (const std::size_t end = std::min(count, done + inner.size - within); done < end; ++done)
-      texts[done].data = row + static_cast<std::ptrdiff_t>(within++) * inner.stride;
+      texts[done].data = row + std::exchange(offset, offset + inner.stride);
   }
 }
 

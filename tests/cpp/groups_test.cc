@@ -131,6 +131,30 @@ TEST_P(Grouping, StringsOfEveryLength) {
   }
 }
 
+// Enough rows for a hash table on each thread, or one for all, that must grow.
+TEST_P(Grouping, StringsThatRepeatAreComparedAsTheyAreRead) {
+  for (const std::uint64_t hash_mask : {UINT64_MAX, 0xFFFF0UL}) {
+    for (const std::size_t threads : {2U, 5U}) {
+      auto strings = draw_strings(90'000, 600, std::string("ab"));
+      std::ranges::for_each(strings.begin() + 89'000, strings.end(),
+                            [&](std::string& string) { string += std::to_string(random_()); });
+      expect_classes(strings, false,
+                     cpu::classes_of(*Column::strings(strings).view().chunks->strings,
+                                     ClassOrder::kFirstAppearance, threads, hash_mask));
+    }
+  }
+}
+
+TEST_P(Grouping, StringsThatCollideInTheTablesOfDifferentThreadsStayApart) {
+  std::vector<std::string> strings(65'536, "the first half");
+  std::fill(strings.begin() + 32'768, strings.end(), "the other half");
+  for (std::size_t i = 0; i < strings.size(); i += 2) strings[i] = "short";
+  for (std::size_t round = 0; round < 4; ++round)
+    expect_classes(strings, false,
+                   cpu::classes_of(*Column::strings(strings).view().chunks->strings,
+                                   ClassOrder::kFirstAppearance, 2, 0));
+}
+
 TEST_P(Grouping, AHashNeverDecidesEquality) {
   for (const std::uint64_t hash_mask : {0x0U, 0x30U, 0xFF0U}) {
     for (std::size_t round = 0; round < 4; ++round) {

@@ -142,6 +142,32 @@ TEST_P(Schedules, TableWithOutliers) {
   });
 }
 
+TEST_P(Schedules, TableInStepsHandsOverAtAKeyBetweenThem) {
+  for (std::size_t round = 0; round < 200 && !HasFailure(); ++round) {
+    Input input{round % 2 == 0 ? DType::kUInt32 : DType::kUInt64, {}};
+    const std::uint64_t top = format_of(input.dtype).max_key();
+    const std::uint64_t cells = 2 + random_() % 300;
+    const std::uint64_t step = (2 + (random_() % (top / cells / 64) >> random_() % 40))
+                               << random_() % 5;
+    const std::uint64_t span = (cells - 1) * step;
+    const std::uint64_t min = std::array{0UL, top - span, random_() % (top - span)}[round % 3];
+    for (std::size_t n = 1 + random_() % 2000; n > 0; --n)
+      input.bits.push_back(min + random_() % cells * step);
+    for (const std::uint64_t outlier : {min - 1, min - step, min + span + 1, min + span + step})
+      input.bits.push_back(outlier & top);
+    const bool has_key_between = round % 5 == 0;
+    if (has_key_between)
+      input.bits.push_back(min + random_() % (cells - 1) * step + 1 + random_() % (step - 1));
+    std::ranges::shuffle(input.bits, random_);
+    check(input, has_key_between ? Schedule::kPartition : Schedule::kTable,
+          [&](Input&, UniqueOptions& options, Plan& plan) {
+            const auto kind = static_cast<Cells>(random_() % 2 + (options.counts ? 2 : 0));
+            plan.table = {{min, min + span}, kind, plan.scan_threads, 4, step};
+            return true;
+          });
+  }
+}
+
 TEST_P(Schedules, TableHandsOverPastItsOutliers) {
   check(make_input(DType::kInt64, Pattern::kRandom, 9000, random_), Schedule::kPartition,
         [](Input&, UniqueOptions&, Plan& plan) {

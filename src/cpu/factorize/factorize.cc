@@ -122,10 +122,12 @@ template Result factorize_keys(const Task<std::uint32_t>&);
 template Result factorize_keys(const Task<std::uint64_t>&);
 
 template <class Key>
-Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads, PlanProbe* probe) {
+Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads, PlanProbe* probe,
+                   Checker<Key>* checker) {
   Classes classes;
-  const Task<Key> task{
-      keys, {.index = true, .inverse = true, .sorted = sorted}, threads, 0, &classes.codes};
+  const Task<Key> task{keys,           {.index = true, .inverse = true, .sorted = sorted},
+                       threads,        0,
+                       &classes.codes, checker};
   Result result = probe != nullptr && probe->imposed ? run(task, *probe->imposed, probe->finished)
                                                      : factorize_keys(task);
   result.values = {};
@@ -138,8 +140,10 @@ Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads,
   return classes;
 }
 
-template Classes classes_of(const KeyReader<std::uint32_t>&, bool, std::size_t, PlanProbe*);
-template Classes classes_of(const KeyReader<std::uint64_t>&, bool, std::size_t, PlanProbe*);
+template Classes classes_of(const KeyReader<std::uint32_t>&, bool, std::size_t, PlanProbe*,
+                            Checker<std::uint32_t>*);
+template Classes classes_of(const KeyReader<std::uint64_t>&, bool, std::size_t, PlanProbe*,
+                            Checker<std::uint64_t>*);
 
 Result factorize(const Layout& x, UniqueOptions options, std::size_t threads, PlanProbe* probe) {
   apply_isa_setting();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
+#include <span>
 
 #include "cpu/factorize/range_solver.h"
 #include "cpu/keys/kernels/runs.h"
@@ -48,6 +50,9 @@ constexpr std::size_t kHashCacheBytesPerKey = 96;
 // A set with room for these takes half of a thread's free scratch.
 constexpr std::size_t kFreeHashKeys = 30'000;
 
+// A set of fewer stays in the caches, where it is as quick as a table that must divide each key.
+constexpr std::size_t kCachedHashKeys = 8192;
+
 // Of equally likely keys, a stretch this many times their number lacks one in ten million.
 constexpr std::size_t kHeadPerKey = 16;
 
@@ -83,12 +88,30 @@ bool beats_partition(const Problem& problem, double cost_each, std::size_t threa
 }
 
 // The sample's bounds, widened so that the input is likely to lie within them.
-Bounds<std::uint64_t> guess_bounds(const Problem& problem, Bounds<std::uint64_t> seen) {
+Bounds<std::uint64_t> guess_bounds(const Problem& problem, Bounds<std::uint64_t> seen,
+                                   std::uint64_t step = 1) {
   const std::uint64_t top = problem.format.max_key();
   // Where a table for the whole type costs little beside the input, there is no need to guess.
   if (problem.format.width == 1 || (top < 65536 && top < problem.size / 4)) return {0, top};
-  const std::uint64_t margin = (seen.max - seen.min) / 32 + 64;
-  return {seen.min - std::min(margin, seen.min), seen.max + std::min(margin, top - seen.max)};
+  const std::uint64_t margin = (seen.max - seen.min) / step / 32 + 64;
+  return {seen.min - std::min(margin, seen.min / step) * step,
+          seen.max + std::min(margin, (top - seen.max) / step) * step};
+}
+
+// Times are often whole seconds or days in a finer unit, and so are dense in larger steps. `sorted`
+// is the sample without its extremes, which may be markers such as NaT.
+template <class Key>
+std::optional<TablePlan> plan_stepped_table(const Problem& problem, std::span<const Key> sorted) {
+  if (problem.format.width < sizeof(Key)) return std::nullopt;
+  const std::uint64_t span = sorted.back() - sorted.front();
+  std::uint64_t step = span;
+  // Most inputs end this at their second key.
+  for (std::size_t i = 1; i < sorted.size() && step > 1; ++i) {
+    if (const std::uint64_t rest = (sorted[i] - sorted.front()) % step; rest != 0)
+      step = std::gcd(step, rest);
+  }
+  if (step < 2) return std::nullopt;
+  return plan_table(problem, guess_bounds(problem, {sorted.front(), sorted.back()}, step), step);
 }
 
 std::optional<HashPlan> plan_hash(const Problem& problem, const Repeats& repeats,
@@ -190,15 +213,16 @@ std::size_t sample_size(std::size_t size) {
   return std::min<std::size_t>(static_cast<std::size_t>(1.5 * std::sqrt(size)), 8192);
 }
 
-std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t> bounds) {
+std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t> bounds,
+                                    std::uint64_t step) {
   const Machine& machine = problem.machine;
   // Clearing and scanning cost under a nanosecond for 32 bits, or for 8 counts. Narrow types take
   // a table from a smaller size, since the other schedules would widen them to 32 bits.
   const std::size_t cells_per_key = problem.wanted.counts && problem.format.width > 2 ? 8 : 32;
-  if ((bounds.max - bounds.min) / cells_per_key >= problem.size) return std::nullopt;
-  const std::size_t span = bounds.max - bounds.min + 1;
+  if ((bounds.max - bounds.min) / step / cells_per_key >= problem.size) return std::nullopt;
+  const std::size_t span = (bounds.max - bounds.min) / step + 1;
 
-  TablePlan plan{.bounds = bounds, .cells = Cells::kBits};
+  TablePlan plan{.bounds = bounds, .cells = Cells::kBits, .step = step};
   std::size_t bytes = span / 8 + 1;
   if (problem.wanted.counts) {
     // Bytes are slower, for their carries, but quicker to clear and merge.
@@ -255,21 +279,31 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   plan.last = plan_last(problem, sample, repeats, plan.sort_threads);
   plan.partition = plan_partition(problem, plan.sort_threads);
 
-  const auto bounds_without = [&](std::size_t extremes) {
-    return guess_bounds(problem, {sample[extremes], sample[sample.size() - 1 - extremes]});
+  const auto bounds_without = [&](std::size_t count) {
+    return guess_bounds(problem, {sample[count], sample[sample.size() - 1 - count]});
   };
   Bounds<std::uint64_t> bounds = bounds_without(0);
   const std::uint64_t span = bounds.max - bounds.min;
   const std::size_t cached_span = problem.machine.l2_bytes;
+  const std::size_t extremes = sample.size() / (4 * kKeysPerOutlier) + 1;
   // Few keys spread over a wide span are better off in a hash table, which does not grow with it.
-  if (span > std::min(cached_span, 4 * problem.size) && span / 64 > repeats.estimate() &&
-      plan.hash && !repeats.heavy_tailed()) {
-    return plan;
+  const auto hash_wins = [&](std::uint64_t cells) {
+    return cells > std::min(cached_span, 4 * problem.size) && cells / 64 > repeats.estimate() &&
+           plan.hash && !repeats.heavy_tailed();
+  };
+  if (!hash_wins(span)) {
+    // Where the sample's extremes are far out, the table leaves them to be outliers.
+    const Bounds<std::uint64_t> core = bounds_without(extremes);
+    if (span > cached_span && span / 8 > core.max - core.min) bounds = core;
+    plan.table = plan_table(problem, bounds);
   }
-  // Where the sample's extremes are far out, the table leaves them to be outliers.
-  const Bounds<std::uint64_t> core = bounds_without(sample.size() / (4 * kKeysPerOutlier) + 1);
-  if (span > cached_span && span / 8 > core.max - core.min) bounds = core;
-  plan.table = plan_table(problem, bounds);
+  if (!plan.table && !(plan.hash && repeats.estimate() < kCachedHashKeys)) {
+    plan.table = plan_stepped_table<Key>(
+        problem, std::span(sample).subspan(extremes, sample.size() - 2 * extremes));
+    if (plan.table &&
+        hash_wins((plan.table->bounds.max - plan.table->bounds.min) / plan.table->step))
+      plan.table.reset();
+  }
   // With few distinct keys, scratch must not grow with the input.
   if (plan.table && plan.hash) {
     plan.table->max_outliers =

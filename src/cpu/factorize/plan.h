@@ -44,6 +44,7 @@ struct TablePlan {
   Cells cells;
   std::size_t shares = 1;        // Of the input, each with a table.
   std::size_t max_outliers = 0;  // For each share.
+  std::uint64_t step = 1;        // From one cell's key to the next's. Both bounds have a cell.
 };
 
 struct HashPlan {
@@ -80,6 +81,7 @@ template <class Key>
 Plan make_plan(const Problem& problem, Buffer<Key> sample);
 
 // A table over `bounds`, if that is small enough to pay.
-std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t> bounds);
+std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t> bounds,
+                                    std::uint64_t step = 1);
 
 }  // namespace tallymark::cpu

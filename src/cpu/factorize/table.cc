@@ -6,6 +6,7 @@
 #include "cpu/factorize/outliers.h"
 #include "cpu/factorize/renumber.h"
 #include "cpu/factorize/schedules.h"
+#include "cpu/factorize/step.h"
 #include "cpu/factorize/tally.h"
 #include "cpu/runtime/parallel.h"
 
@@ -64,9 +65,13 @@ class TableSchedule {
     Block<std::uint32_t> offsets;
     task_.input.while_blocks(begin, end, [&](const Key* keys, auto size, std::size_t position) {
       const Runs<Key> runs = collapser.collapse(keys, size);
-      const bool inside = keys_.offsets(runs.keys, runs.size, base_, 0, offsets.data()) < span_;
+      const bool inside =
+          (step_.is_one() ? keys_.offsets(runs.keys, runs.size, base_, 0, offsets.data())
+                          : step_.offsets({runs.keys, runs.size}, base_, offsets.data())) < span_;
       for (std::size_t run = 0; !inside && run < runs.size; ++run) {
-        if (runs.keys[run] - base_ < span_) continue;
+        if (step_.quotient(runs.keys[run] - base_) < span_) continue;
+        // An outlier's value must lie on one side of all the table's.
+        if (runs.keys[run] - base_ <= plan_.bounds.max - base_) given_up_ = true;
         offsets[run] = static_cast<std::uint32_t>(span_);
         for (std::size_t i = runs.start(run); outliers != nullptr && i < runs.start(run + 1); ++i) {
           outliers->add(runs.keys[run], position + i);
@@ -124,10 +129,11 @@ class TableSchedule {
       const std::size_t size =
           bitmaps_.list(bitmap + word, std::min(kWordsPerBlock, end - word),
                         static_cast<Key>(base_ + word * kWordBits), keys.data());
-      task_.input.decode(keys.data(), size, result_.values.data(), rank);
       if (task_.wanted.counts) {
         write_counts({keys.data(), size}, word * kWordBits, result_.counts.data() + rank);
       }
+      if (!step_.is_one()) step_.spread({keys.data(), size}, base_);
+      task_.input.decode(keys.data(), size, result_.values.data(), rank);
       rank += size;
     }
   }
@@ -261,7 +267,8 @@ class TableSchedule {
   const KeyKernels<Key>& keys_ = KeyKernels<Key>::get();
   const BitmapKernels<Key>& bitmaps_ = BitmapKernels<Key>::get();
   const Key base_ = static_cast<Key>(plan_.bounds.min);
-  const std::size_t span_ = plan_.bounds.max - plan_.bounds.min + 1;
+  const std::size_t span_ = (plan_.bounds.max - plan_.bounds.min) / plan_.step + 1;
+  const Step<Key> step_{static_cast<Key>(plan_.step)};
   const std::size_t words_ = divide_up(span_ + 1, kWordBits);
   const Chunks shares_{task_.size(), plan_.shares};
   const std::size_t merge_threads_ =
@@ -274,7 +281,7 @@ class TableSchedule {
   Buffer<RankEntry> ranks_;
   Buffer<std::int64_t> places_;  // By rank, in the order of first appearance.
   Buffer<std::uint32_t> codes_;  // By offset.
-  std::atomic<bool> given_up_ = false;
+  mutable std::atomic<bool> given_up_ = false;
   CodeSpan inverse_;
   Result result_;
 };

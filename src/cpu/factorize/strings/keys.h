@@ -3,9 +3,11 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 
 #include "core/strings.h"
 #include "cpu/keys/key_reader.h"
@@ -51,6 +53,52 @@ struct Head {
   }
 };
 
+// A block of strings as their keys see them. Those of small code points are narrowed to bytes,
+// which leaves a quarter to hash and compare.
+class TextBlock {
+ public:
+  // Whether a string that has been narrowed is its own key.
+  static bool is_short(Text text) { return std::rotr(text.extent, 2) < sizeof(std::uint64_t); }
+
+  void read(const StringSource& strings, std::size_t begin, std::size_t count);
+  void gather(const StringSource& strings, std::span<const std::size_t> positions);
+
+  // These last only until the next block is read.
+  std::span<const Text> texts() const { return {texts_, size_}; }
+  bool padded() const { return padded_; }
+
+  // The same string in the source's own memory.
+  Text original(std::size_t i) const { return originals_[i]; }
+
+  // Which strings are not short. Calls visit(i, text) for each, short or not, on the way.
+  template <class Visitor>
+  void list_long(const Visitor& visit) {
+    const Text* texts = texts_;
+    std::size_t count = 0;
+    for (std::size_t i = 0, size = size_; i < size; ++i) {
+      const Text text = texts[i];
+      __builtin_prefetch(text.data + kReadAheadBytes, 0, 2);
+      visit(i, text);
+      long_[count] = static_cast<std::uint32_t>(i);
+      count += is_short(text) ? 0 : 1;
+    }
+    long_count_ = count;
+  }
+  std::span<const std::uint32_t> long_ones() const { return {long_.data(), long_count_}; }
+
+ private:
+  void narrow(const StringSource& strings);
+
+  Block<Text> originals_;
+  Block<Text> narrowed_;
+  Block<std::uint32_t> long_;
+  const Text* texts_ = nullptr;  // One of those two.
+  std::size_t size_ = 0;
+  std::size_t long_count_ = 0;
+  bool padded_ = false;
+  Scratch<std::byte> room_;
+};
+
 // Up to seven units below 256 lie above their number, so such keys order as their strings do, with
 // that of a missing one last. Any other string's key has kHashed set.
 class StringKeys : public KeySource<std::uint64_t> {
@@ -63,16 +111,15 @@ class StringKeys : public KeySource<std::uint64_t> {
   void read(std::size_t begin, std::size_t count, std::uint64_t* keys) const override;
   void gather(std::span<const std::size_t> positions, std::uint64_t* keys) const override;
 
-  bool is_hashed(Text text) const;
+  // Writes the keys of a block that has been read, and lists its long strings.
+  void make(TextBlock& block, std::uint64_t* keys) const;
 
   // Whether any key so far was a hash.
   bool met_hashes() const { return met_hashes_; }
 
  private:
   template <bool kPadded>
-  std::uint64_t key(Text text) const;
-
-  void note(std::span<const std::uint64_t> keys) const;
+  void make_from(TextBlock& block, std::uint64_t* keys) const;
 
   const StringSource& strings_;
   std::uint64_t hash_mask_;

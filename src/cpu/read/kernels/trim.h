@@ -1,20 +1,28 @@
-// Where strings in cells of one width end.
+// Strings without their padding: the zeros that fill a cell, and the high bytes of small units.
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "core/strings.h"
 
 namespace tallymark::cpu {
 
 struct TrimKernels {
-  static constexpr std::size_t kOverread = 64;
+  static constexpr std::size_t kOverread = 128;
+  // What `narrow` may write after the last string, and so leaves it padded.
+  static constexpr std::size_t kSpareRoom = Text::kPaddedBytes;
 
   static const TrimKernels& get();
 
-  // Drops the units of zero at the end of each. They all have one extent, and with `may_overread`
-  // kOverread more bytes can be read after each.
-  void (*trim)(Text* texts, std::size_t count, bool may_overread);
+  // Gives each the extent of `cell`, less the units of zero at its end. With `may_overread`,
+  // kOverread more bytes can be read after each cell.
+  void (*trim)(std::span<Text> texts, Text cell, bool may_overread);
+
+  // Copies the texts to `narrowed`. Those with at most `max_units` units of four bytes, all below
+  // 256, become strings of bytes in `room`.
+  void (*narrow)(std::span<const Text> texts, bool padded, std::size_t max_units, std::byte* room,
+                 Text* narrowed);
 };
 
 }  // namespace tallymark::cpu
