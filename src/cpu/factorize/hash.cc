@@ -156,7 +156,8 @@ class HashSchedule {
       if (task_.wanted.inverse) ids_.write(position, {ids.data(), runs.size}, runs.starts);
       if (task_.checker) {
         task_.checker->check(number_of(worker), number_of(owner_for(worker)),
-                             reinterpret_cast<const std::uint32_t*>(ids_.data) + position);
+                             reinterpret_cast<const std::uint32_t*>(ids_.data) + position,
+                             plan_.shared ? set.capacity() : set.keys().size());
       }
       worker.elements += size;
       done = position + size;

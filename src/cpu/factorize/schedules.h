@@ -33,8 +33,9 @@ class Checker {
   // Before a set's ids reach `ids`, and while no other thread uses it.
   virtual void reserve(const HashPlan& plan, std::size_t set, std::size_t ids) = 0;
 
-  // The ids of the block that this worker read last.
-  virtual void check(std::size_t worker, std::size_t set, const std::uint32_t* ids) = 0;
+  // The ids of the block that this worker read last, which are below `bound`.
+  virtual void check(std::size_t worker, std::size_t set, const std::uint32_t* ids,
+                     std::size_t bound) = 0;
 
   // Once all are checked, for each set: which of the classes each id stands for.
   virtual void merge(std::size_t set, std::span<const std::int64_t> ranks, std::size_t classes) = 0;

@@ -5,10 +5,9 @@
 #include <cstring>
 #include <utility>
 
-#include <hwy/base.h>
-
 #include "cpu/factorize/rows/kernels/fields.h"
 #include "cpu/factorize/rows/reader.h"
+#include "cpu/keys/folded_product.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -73,9 +72,7 @@ std::uint64_t hash_of_long(const std::byte* row, std::size_t bytes) {
   std::uint64_t salt = kMultiplier;
   for (std::size_t at = 0; at < bytes; at += 8, salt += 2 * kMultiplier) {
     const auto word = load_unaligned<std::uint64_t>(row + std::min(at, bytes - 8));
-    std::uint64_t high = 0;
-    const std::uint64_t low = hwy::Mul128(word ^ kMultiplier, salt, &high);
-    sum += low ^ high;
+    sum += folded_product(word ^ kMultiplier, salt);
   }
   return mix(sum);
 }

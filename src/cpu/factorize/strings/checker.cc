@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "cpu/runtime/parallel.h"
@@ -47,24 +48,37 @@ const KeyReader<std::uint64_t>& StringChecker::input_for(std::size_t worker) {
   return reader_of(worker).input;
 }
 
-// Half of the scratch that the rows and the classes are allowed.
+// What the codes and a hash table leave of the scratch that the rows and classes are allowed.
 std::size_t StringChecker::room_for_witnesses(std::size_t classes) const {
-  return 8 * strings_.size() + Witnesses::kMinEntryBytes * classes;
+  return 10 * strings_.size() + Witnesses::kMinEntryBytes * classes;
+}
+
+std::size_t StringChecker::room_for_set(std::size_t ids) const {
+  return (room_for_witnesses(ids) + plan_.threads * kFreeBytesPerThread / 3) /
+         (plan_.shared ? 1 : plan_.threads);
 }
 
 void StringChecker::reserve(const HashPlan& plan, std::size_t set, std::size_t ids) {
-  const std::size_t sets = plan.shared ? 1 : plan.threads;
-  const std::size_t room =
-      (room_for_witnesses(ids) + plan.threads * kFreeBytesPerThread / 3) / sets;
-  std::call_once(
-      sized_, [&] { entry_bytes_ = std::min(Witnesses::entry_bytes_for(strings_), room / ids); });
-  if (!sets_[set]) sets_[set].emplace(entry_bytes_, plan.shared);
-  if (ids * sets_[set]->entry_bytes() > room) in_doubt_ = true;
-  if (!in_doubt_) sets_[set]->grow(ids, plan.shared ? plan.threads : 1);
+  std::call_once(sized_, [&] {
+    plan_ = plan;
+    const std::size_t likely = plan.shared ? ids : plan.expected + 1;
+    entry_bytes_ = Witnesses::entry_bytes_for(strings_, room_for_set(likely) / likely);
+  });
+  if (!sets_[set]) sets_[set].emplace(entry_bytes_);
+  if (plan.shared && ids * sets_[set]->entry_bytes() > room_for_set(ids)) in_doubt_ = true;
+  if (in_doubt_) return;
+  sets_[set]->reserve(ids);
+  if (plan.shared) sets_[set]->extend(ids, plan.threads);
 }
 
-void StringChecker::check(std::size_t worker, std::size_t set, const std::uint32_t* ids) {
-  if (!in_doubt_ && !sets_[set]->agree(readers_[worker]->block, ids)) in_doubt_ = true;
+void StringChecker::check(std::size_t worker, std::size_t set, const std::uint32_t* ids,
+                          std::size_t bound) {
+  Witnesses& witnesses = *sets_[set];
+  const TextBlock& block = readers_[worker]->block;
+  if (in_doubt_ || block.long_ones().empty()) return;
+  if (bound * witnesses.entry_bytes() > room_for_set(bound)) return void(in_doubt_ = true);
+  witnesses.extend(bound, 1);
+  if (!witnesses.agree(block, ids, plan_.shared)) in_doubt_ = true;
 }
 
 void StringChecker::merge(std::size_t set, std::span<const std::int64_t> ranks,
@@ -90,18 +104,31 @@ void StringChecker::merge(std::size_t set, std::span<const std::int64_t> ranks,
 bool StringChecker::all_agree(const Classes& classes) {
   const std::size_t threads = streaming_threads(strings_.size() * kStringBytes, threads_);
   const std::size_t most = room_for_witnesses(classes.size()) / classes.size();
-  Witnesses witnesses(std::min(Witnesses::entry_bytes_for(strings_), most), threads > 1);
-  witnesses.grow(classes.size(), threads);
+  Witnesses witnesses(Witnesses::entry_bytes_for(strings_, most));
+  witnesses.reserve(classes.size());
+  witnesses.extend(classes.size(), threads);
   std::atomic<bool> agree = true;
+  const auto compare = [&](TextBlock& block, const std::uint32_t* codes, bool shared) {
+    block.list_long([](std::size_t, Text) {});
+    if (!witnesses.agree(block, codes, shared)) agree = false;
+  };
+  // Entering the firsts beforehand spares the threads a race for each entry.
+  const auto* firsts = reinterpret_cast<const std::size_t*>(classes.index.data());
+  for_each_block(Chunks::balanced(classes.size(), threads), threads,
+                 [&](std::size_t begin, std::size_t size, std::size_t, std::size_t worker) {
+                   TextBlock& block = reader_of(worker).block;
+                   block.gather(strings_, {firsts + begin, size});
+                   Block<std::uint32_t> codes;
+                   std::iota(codes.data(), codes.data() + size, static_cast<std::uint32_t>(begin));
+                   compare(block, codes.data(), false);
+                 });
   for_each_block(Chunks::balanced(strings_.size(), threads), threads,
                  [&](std::size_t begin, std::size_t size, std::size_t, std::size_t worker) {
-                   if (!agree) return;
                    TextBlock& block = reader_of(worker).block;
                    block.read(strings_, begin, size);
-                   block.list_long([](std::size_t, Text) {});
                    Block<std::uint32_t> codes;
                    read_codes(classes, begin, size, codes.data());
-                   if (!witnesses.agree(block, codes.data())) agree = false;
+                   compare(block, codes.data(), true);
                  });
   return agree;
 }

@@ -25,7 +25,8 @@ class StringChecker : public Checker<std::uint64_t> {
 
   const KeyReader<std::uint64_t>& input_for(std::size_t worker) override;
   void reserve(const HashPlan& plan, std::size_t set, std::size_t ids) override;
-  void check(std::size_t worker, std::size_t set, const std::uint32_t* ids) override;
+  void check(std::size_t worker, std::size_t set, const std::uint32_t* ids,
+             std::size_t bound) override;
   void merge(std::size_t set, std::span<const std::int64_t> ranks, std::size_t classes) override;
 
   // The positions of the strings that differ from the first of their class, ascending.
@@ -51,6 +52,7 @@ class StringChecker : public Checker<std::uint64_t> {
 
   Reader& reader_of(std::size_t worker);
   std::size_t room_for_witnesses(std::size_t classes) const;
+  std::size_t room_for_set(std::size_t ids) const;
   bool all_agree(const Classes& classes);
   void list_strays(const Classes& classes, std::size_t begin, std::size_t size,
                    std::vector<std::size_t>& strays) const;
@@ -61,6 +63,7 @@ class StringChecker : public Checker<std::uint64_t> {
   std::vector<std::unique_ptr<Reader>> readers_{threads_};
 
   std::once_flag sized_;
+  HashPlan plan_{};
   std::size_t entry_bytes_ = 0;
   std::vector<std::optional<Witnesses>> sets_{threads_};
   Buffer<Text> by_class_;  // The first witness that a merge met, or null.

@@ -4,8 +4,7 @@
 #include <bit>
 #include <chrono>
 
-#include <hwy/base.h>
-
+#include "cpu/keys/folded_product.h"
 #include "cpu/read/kernels/trim.h"
 
 namespace tallymark::cpu {
@@ -16,18 +15,37 @@ constexpr std::uint64_t kMissingKey = ~StringKeys::kHashed;
 // Longer strings stay wide, so that a block's room stays within 64 KiB.
 constexpr std::size_t kMaxNarrowedUnits = 120;
 
-// Both halves of the product, so that every bit of each factor reaches every bit of the result.
-std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
-  std::uint64_t upper = 0;
-  const std::uint64_t lower = hwy::Mul128(a, b, &upper);
-  return lower ^ upper;
-}
+// Most sources keep their strings in order. Fetching the next block's while this one's are hashed
+// hides the wait for memory.
+class NextBlock {
+ public:
+  explicit NextBlock(const TextBlock& block) {
+    const std::span<const std::uint32_t> picks = block.long_ones();
+    if (picks.empty()) return;
+    line_ = std::bit_cast<std::uintptr_t>(block.original(picks.back()).data);
+    const std::size_t bytes = line_ - std::bit_cast<std::uintptr_t>(block.original(picks[0]).data);
+    if (bytes <= kMaxShare * picks.size()) share_ = bytes / picks.size();
+  }
+
+  [[gnu::always_inline]] void fetch_share() {
+    for (std::size_t at = 0; at < share_; at += kCacheLine)
+      __builtin_prefetch(std::bit_cast<const void*>(line_ + at), 0, 2);
+    line_ += share_;
+  }
+
+ private:
+  // A block of longer ones would not stay in the L2 cache.
+  static constexpr std::size_t kMaxShare = 384;
+
+  std::uintptr_t line_ = 0;
+  std::size_t share_ = 0;
+};
 
 }  // namespace
 
 void TextBlock::read(const StringSource& strings, std::size_t begin, std::size_t count) {
   size_ = count;
-  padded_ = strings.read(begin, count, originals_.data());
+  padded_ = strings.read(begin, count, read_.data());
   narrow(strings);
 }
 
@@ -35,14 +53,20 @@ void TextBlock::gather(const StringSource& strings, std::span<const std::size_t>
   size_ = positions.size();
   padded_ = false;
   for (std::size_t i = 0; i < size_; ++i) {
-    originals_[i] = strings.at(positions[i]);
-    __builtin_prefetch(originals_[i].data, 0, 2);
+    read_[i] = strings.at(positions[i]);
+    __builtin_prefetch(read_[i].data, 0, 2);
   }
   narrow(strings);
 }
 
+void TextBlock::borrow(std::span<const Text> texts, bool padded) {
+  size_ = texts.size();
+  padded_ = padded;
+  texts_ = originals_ = texts.data();
+}
+
 void TextBlock::narrow(const StringSource& strings) {
-  texts_ = originals_.data();
+  texts_ = originals_ = read_.data();
   if (strings.encoding() != Encoding::kCodePoints) return;
   Text all{};
   for (const Text text : texts()) all.extent |= text.extent;
@@ -59,32 +83,34 @@ StringKeys::StringKeys(const StringSource& strings, std::uint64_t hash_mask)
   std::uint64_t seed =
       std::bit_cast<std::uintptr_t>(this) +
       static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
-  for (std::uint64_t& secret : secrets_) secret = mix(mix(seed += kGolden, kGolden), kGolden) | 1;
+  for (std::uint64_t& secret : secrets_)
+    secret = folded_product(folded_product(seed += kGolden, kGolden), kGolden) | 1;
 }
 
 // A branch on the length would be a guess. So all get a short string's key, and the long ones then
 // a hash.
 template <bool kPadded>
 void StringKeys::make_from(TextBlock& block, std::uint64_t* __restrict keys) const {
-  const auto head_of = kPadded ? Head::of_padded : Head::of;
   block.list_long([=](std::size_t i, Text text) {
     const std::size_t bytes = text.bytes() % sizeof(std::uint64_t);
-    keys[i] = __builtin_bswap64(head_of(text.data, bytes).low) | bytes;
+    keys[i] = __builtin_bswap64(Head::of<kPadded>(text.data, bytes).low) | bytes;
   });
   const auto [first_secret, second_secret, extent_secret] = secrets_;
   const std::uint64_t hash_mask = hash_mask_;
   const Text* texts = block.texts().data();
   std::uint64_t all = 0;
+  NextBlock next_block(block);
   for (const std::uint32_t i : block.long_ones()) {
+    next_block.fetch_share();
     const Text text = texts[i];
     const std::size_t bytes = text.bytes();
-    const Head head = head_of(text.data, bytes);
-    std::uint64_t hash =
-        mix(head.low ^ first_secret, head.high ^ (second_secret + text.extent * extent_secret));
-    for (std::size_t done = Head::kBytes; done < bytes; done += Head::kBytes) {
-      const Head next = Head::of(text.data + std::min(done, bytes - Head::kBytes), Head::kBytes);
-      hash = mix(next.low ^ first_secret, next.high ^ hash);
-    }
+    const Head head = Head::of<kPadded>(text.data, bytes);
+    std::uint64_t hash = folded_product(head.low ^ first_secret,
+                                        head.high ^ (second_secret + text.extent * extent_secret));
+    for_each_tail_piece(bytes, [&, secret = first_secret](std::size_t at) {
+      const Head next = Head::of(text.data + at, Head::kBytes);
+      hash = folded_product(next.low ^ secret, next.high ^ hash);
+    });
     const std::uint64_t if_missing = 0 - static_cast<std::uint64_t>(text.is_missing());
     all |= keys[i] = ((hash & hash_mask) | kHashed | if_missing) & (kMissingKey | ~if_missing);
   }
@@ -93,6 +119,12 @@ void StringKeys::make_from(TextBlock& block, std::uint64_t* __restrict keys) con
 
 void StringKeys::make(TextBlock& block, std::uint64_t* keys) const {
   block.padded() ? make_from<true>(block, keys) : make_from<false>(block, keys);
+}
+
+void StringKeys::keys_of(std::span<const Text> texts, bool padded, std::uint64_t* keys) const {
+  TextBlock block;
+  block.borrow(texts, padded);
+  make(block, keys);
 }
 
 void StringKeys::gather(std::span<const std::size_t> positions, std::uint64_t* keys) const {

@@ -28,7 +28,7 @@ struct Head {
   std::uint64_t low;
   std::uint64_t high;
 
-  static Head of_padded(const std::byte* data, std::size_t bytes) {
+  [[gnu::always_inline]] static Head of_padded(const std::byte* data, std::size_t bytes) {
     static constexpr std::array<std::uint64_t, 4> kWindow{UINT64_MAX, UINT64_MAX, 0, 0};
     const std::byte* mask =
         reinterpret_cast<const std::byte*>(&kWindow[2]) - std::min(bytes, kBytes);
@@ -36,8 +36,13 @@ struct Head {
             word_at<std::uint64_t>(data + 8) & word_at<std::uint64_t>(mask + 8)};
   }
 
+  template <bool kPadded>
+  [[gnu::always_inline]] static Head of(const std::byte* data, std::size_t bytes) {
+    return kPadded ? of_padded(data, bytes) : of(data, bytes);
+  }
+
   // Two loads that overlap, and touch nothing beyond the string.
-  static Head of(const std::byte* data, std::size_t bytes) {
+  [[gnu::always_inline]] static Head of(const std::byte* data, std::size_t bytes) {
     if (bytes >= kBytes) return {word_at<std::uint64_t>(data), word_at<std::uint64_t>(data + 8)};
     if (bytes > 8)
       return {word_at<std::uint64_t>(data),
@@ -53,6 +58,16 @@ struct Head {
   }
 };
 
+// Calls visit(offset) for pieces as long as a head that cover the rest of a string. The last may
+// overlap.
+template <class Visitor>
+[[gnu::always_inline]] inline void for_each_tail_piece(std::size_t bytes, const Visitor& visit) {
+  if (bytes <= Head::kBytes) return;
+  const std::size_t last = bytes - Head::kBytes;
+  for (std::size_t at = Head::kBytes; at < last; at += Head::kBytes) visit(at);
+  visit(last);
+}
+
 // A block of strings as their keys see them. Those of small code points are narrowed to bytes,
 // which leaves a quarter to hash and compare.
 class TextBlock {
@@ -62,6 +77,9 @@ class TextBlock {
 
   void read(const StringSource& strings, std::size_t begin, std::size_t count);
   void gather(const StringSource& strings, std::span<const std::size_t> positions);
+
+  // Takes texts as they are, without narrowing.
+  void borrow(std::span<const Text> texts, bool padded);
 
   // These last only until the next block is read.
   std::span<const Text> texts() const { return {texts_, size_}; }
@@ -89,10 +107,11 @@ class TextBlock {
  private:
   void narrow(const StringSource& strings);
 
-  Block<Text> originals_;
+  Block<Text> read_;
   Block<Text> narrowed_;
   Block<std::uint32_t> long_;
-  const Text* texts_ = nullptr;  // One of those two.
+  const Text* originals_ = nullptr;
+  const Text* texts_ = nullptr;
   std::size_t size_ = 0;
   std::size_t long_count_ = 0;
   bool padded_ = false;
@@ -110,6 +129,9 @@ class StringKeys : public KeySource<std::uint64_t> {
 
   void read(std::size_t begin, std::size_t count, std::uint64_t* keys) const override;
   void gather(std::span<const std::size_t> positions, std::uint64_t* keys) const override;
+
+  // For a block of any texts, as they are: one of four-byte units always gets a hash.
+  void keys_of(std::span<const Text> texts, bool padded, std::uint64_t* keys) const;
 
   // Writes the keys of a block that has been read, and lists its long strings.
   void make(TextBlock& block, std::uint64_t* keys) const;
