@@ -41,10 +41,12 @@ add_library(tallymark_objects OBJECT
   src/core/chunks.cc
   src/core/dims.cc
   src/core/elementwise.cc
+  src/core/histogram.cc
   src/core/layout.cc
   src/core/reduce.cc
   src/core/reduce_by.cc
   src/core/unique.cc
+  src/cpu/accumulate/batch_reader.cc
   src/cpu/accumulate/direct.cc
   src/cpu/accumulate/kernels/cells.cc
   src/cpu/accumulate/kernels/largest.cc
@@ -108,6 +110,11 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/elementwise/kernels/elementwise.cc
   src/cpu/ops/elementwise/sign.cc
   src/cpu/ops/groups/members.cc
+  src/cpu/ops/histogram/binners.cc
+  src/cpu/ops/histogram/edges.cc
+  src/cpu/ops/histogram/histogram.cc
+  src/cpu/ops/histogram/kernels/places.cc
+  src/cpu/ops/histogram/rules.cc
   src/cpu/ops/reduce/columns.cc
   src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/ops/reduce/pass.cc
@@ -155,6 +162,7 @@ add_library(tallymark_objects OBJECT
   src/ops/bincount.cc
   src/ops/elementwise.cc
   src/ops/groups.cc
+  src/ops/histogram.cc
   src/ops/reduce.cc
   src/ops/reduce_by.cc
   src/ops/runtime.cc
@@ -176,6 +184,10 @@ set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/factorize/rows/source.cc src/cpu/factorize/rows/tie_sorter.cc
   src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/segments.cc
   PROPERTIES COMPILE_OPTIONS -fno-unroll-loops
+)
+# The edges must round as NumPy's do.
+set_source_files_properties(src/cpu/ops/histogram/edges.cc src/cpu/ops/histogram/rules.cc
+  PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-unroll-loops"
 )
 set(TALLYMARK_KERNEL_OPTIONS "" CACHE STRING "More options for the SIMD kernels alone")
 get_target_property(kernels tallymark_objects SOURCES)

@@ -12,6 +12,7 @@ import bincount_suite
 import chart
 import database_suite
 import forms_suite
+import histogram_suite
 import keys_suite
 import reduce_by_suite
 import report
@@ -33,6 +34,7 @@ SUITES = [
     forms_suite.SUITE,
     keys_suite.SUITE,
     bincount_suite.SUITE,
+    histogram_suite.SUITE,
     reduce_by_suite.SUITE,
     database_suite.SUITE,
     stream_suite.SUITE,
@@ -128,6 +130,7 @@ def scaling_calls(arguments: argparse.Namespace, cpp: CppTimers) -> Iterator[tup
         rows_suite.SUITE,
         keys_suite.SUITE,
         bincount_suite.SUITE,
+        histogram_suite.SUITE,
         reduce_by_suite.SUITE,
     ):
         labels = suite.labels(arguments.sizes or scaling.SIZES, arguments.patterns)

@@ -7,6 +7,7 @@ from typing import Any
 
 import bincount_suite
 import forms_suite
+import histogram_suite
 import numpy as np
 import rows_suite
 import stream_suite
@@ -28,6 +29,7 @@ FAMILIES = {
     "rows": [f"rows-{form}" for form in UNIQUE_FORMS],
     "bincount": ["bins-counts", "bins-inexact32", "bins-inexact64"],
     "exact sums": ["bins-float32", "bins-float64"],
+    "histogram": [f"histogram-{form}" for form in histogram_suite.FORMS],
     "reductions": stream_suite.FORMS[:5],
     "sign, fill, full": stream_suite.FORMS[5:],
 }
@@ -77,6 +79,8 @@ def draw_label(rng: Generator, number: int) -> Label:
     """The row is number/type/shape/layout/distribution/span/kind."""
     form = pick(rng, [form for forms in FAMILIES.values() for form in forms])
     dtype = pick(rng, DTYPES[:9] if "bins-" in form else DTYPES[form == "sign" :])
+    if "histogram-" in form:
+        dtype = pick(rng, ["uint8", "int16", "int32", "int64", "float32", "float64"])
     shape, layout = draw_shape(rng, form), pick(rng, ["dense", "dense", *LAYOUTS])
     size = math.prod(shape)
     most = 2 if dtype == "bool" else 2**62 if "float" in dtype else np.iinfo(dtype).max // 2
@@ -104,6 +108,10 @@ def case(label: Label, cpp: CppTimers) -> Case:
         chosen = rows_suite.case_for(x, variant, cpp)
     elif family == "bins":
         chosen = bincount_suite.case_for(x, int(span), variant, cpp)
+    elif family == "histogram":
+        bins = log_uniform(rng, 2, 10_000)
+        uneven = np.sort(rng.uniform(float(x.min()), float(x.max()), bins + 1))
+        chosen = histogram_suite.case_for([x], pick(rng, [bins, uneven]), None, variant)
     elif form in UNIQUE_FORMS:
         chosen = unique_suite.case_for(x, form, cpp)
     elif form in forms_suite.FORMS:

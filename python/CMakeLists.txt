@@ -11,6 +11,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   binding/bincount.cc
   binding/elementwise.cc
   binding/groups.cc
+  binding/histogram.cc
   binding/lists.cc
   binding/module.cc
   binding/operands.cc

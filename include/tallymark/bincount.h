@@ -10,12 +10,13 @@
 //           first one's position. std::overflow_error for a total that an integer result cannot
 //           hold. std::bad_alloc when memory runs out.
 // Threads   Calls may run at the same time. If an input changes during one, its answer may be
-// anything.
+//           anything.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -54,6 +55,18 @@ TALLYMARK_EXPORT Array bincount(const ArrayView& x, const ArrayView* weights,
 // input. After an error in the data, its contents are unspecified.
 TALLYMARK_EXPORT void bincount_into(const MutableArrayView& out, const ArrayView& x,
                                     const ArrayView* weights, const BincountOptions& options = {});
+
+// Joint counts, such as a confusion matrix, on the CPU. `x` has an array for each of `lengths`, all
+// of one shape, and the result has `lengths` for its shape. Without an axis the arrays have any
+// rank; with one, `lengths` replace it. `length` and `minlength` must not be set.
+TALLYMARK_EXPORT Array joint_bincount(std::span<const ArrayView> x,
+                                      std::span<const std::int64_t> lengths,
+                                      const ArrayView* weights,
+                                      const BincountOptions& options = {});
+TALLYMARK_EXPORT void joint_bincount_into(const MutableArrayView& out, std::span<const ArrayView> x,
+                                          std::span<const std::int64_t> lengths,
+                                          const ArrayView* weights,
+                                          const BincountOptions& options = {});
 
 // For spans, vectors and arrays:  auto counts = tallymark::bincount(ids, {.length = 256});
 // The template argument takes the place of `dtype`.

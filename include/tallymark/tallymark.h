@@ -10,6 +10,7 @@
 #include "tallymark/elementwise.h"
 #include "tallymark/errors.h"
 #include "tallymark/groups.h"
+#include "tallymark/histogram.h"
 #include "tallymark/nan_reduce.h"
 #include "tallymark/reduce.h"
 #include "tallymark/reduce_by.h"

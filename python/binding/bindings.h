@@ -15,6 +15,7 @@ void bind_lists(nb::module_& module);
 void bind_unique(nb::module_& module);
 void bind_groups(nb::module_& module);
 void bind_bincount(nb::module_& module);
+void bind_histogram(nb::module_& module);
 void bind_reductions(nb::module_& module);
 void bind_reduce_by(nb::module_& module);
 void bind_elementwise(nb::module_& module);

@@ -71,6 +71,7 @@ NB_MODULE(_core, module) {
   python::bind_unique(module);
   python::bind_groups(module);
   python::bind_bincount(module);
+  python::bind_histogram(module);
   python::bind_reductions(module);
   python::bind_reduce_by(module);
   python::bind_elementwise(module);

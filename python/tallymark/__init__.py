@@ -12,6 +12,7 @@ from ._bincount import bincount
 from ._core import VERSION as __version__  # noqa: N811
 from ._elementwise import fill, full, sign
 from ._groups import Groups, Members, group_by
+from ._histogram import histogram, histogram2d
 from ._reduce import (
     argmax,
     argmin,
@@ -60,6 +61,8 @@ __all__ = [
     "full",
     "get_num_threads",
     "group_by",
+    "histogram",
+    "histogram2d",
     "info",
     "max",
     "min",

@@ -107,6 +107,10 @@ def bincount(
     exact: Any,
     out: Any,
 ) -> Any: ...
+def histogram(x: Any, bins: Any, range: Any, density: Any, weights: Any) -> Any: ...
+def histogram2d(
+    x: Any, y: Any, x_bins: Any, y_bins: Any, x_range: Any, y_range: Any, density: Any, weights: Any
+) -> Any: ...
 def reduce_by(
     ids: Any,
     values: Any,

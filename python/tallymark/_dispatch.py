@@ -38,14 +38,20 @@ def target(x: Any, other: Any = None, out: Any = None, *, differentiable: Any = 
     return _traced().OUTSIDE if torch._C._dynamo.eval_frame.get_eval_frame_callback() else _core
 
 
-def untraced(name: str, function: Callable[..., Any], arrays: Sequence[Any], *rest: Any) -> Any:
+def untraced(
+    name: str,
+    function: Callable[..., Any],
+    arrays: Sequence[Any],
+    *rest: Any,
+    advice: str = "use unique there",
+) -> Any:
     """Call `function(arrays, *rest)`, which has no op: between graphs, and never in a trace."""
     torch: Any = sys.modules.get("torch")
     if not hasattr(torch, "compiler"):
         return function(arrays, *rest)
     if not torch.compiler.is_dynamo_compiling():
         if must_see(torch, *arrays):
-            raise TypeError(f"{name}: torch cannot trace or map this function; use unique there")
+            raise TypeError(f"{name}: torch cannot trace or map this function; {advice}")
         if not torch._C._dynamo.eval_frame.get_eval_frame_callback():
             return function(arrays, *rest)
     return _traced().call_outside(function, arrays, *rest)

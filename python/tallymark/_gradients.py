@@ -53,6 +53,20 @@ def bincount(
     return grad.gather(axis, ids)
 
 
+def joint_bincount(
+    grads: Tensors, results: Tensors, x: Tensors, length: Any, axis: int | None, **_: Any
+) -> Tensor:
+    cells, inside = torch.zeros_like(x[0], dtype=torch.int64), torch.tensor(True)
+    for each, bins in zip(x, length, strict=True):
+        ids = each.long()
+        cells, inside = cells * bins + ids, inside & (ids >= 0) & (ids < bins)
+    cells = torch.where(inside, cells, -1)
+    first = 0 if axis is None else axis % cells.dim()
+    flat = grads[0].flatten(first, first + len(length) - 1)
+    along = cells.flatten() if axis is None else cells
+    return bincount([flat], results, along, "drop", first).reshape(cells.shape)
+
+
 class _Grouping:
     def __init__(self, ids: Tensor, groups: Any, axis: int, rank: int, drops: bool) -> None:
         self.groups, self.axis, self.drops = groups, axis, drops

@@ -227,10 +227,12 @@ def bincount(
     exact: Any,
     out: Any,
 ) -> Any:
+    is_joint = isinstance(length, tuple)
+    arrays, lengths = (x, length) if is_joint else ((x,), (length,))
     if torch.compiler.is_dynamo_compiling() and not (
-        _are_differentiable(x, out)
+        all(_are_differentiable(each, out) for each in arrays)
         and (weights is None or isinstance(weights, Tensor))
-        and _are_integers(minlength, length, least=0)
+        and _are_integers(minlength, *lengths, least=0)
         and _are_integers(axis)
         and out_of_range in ("raise", "drop")
         and (dtype is None or isinstance(dtype, torch.dtype))
@@ -242,17 +244,20 @@ def bincount(
         dtype = out.dtype
     elif dtype is None and addends is not weights and addends.is_floating_point():
         dtype = torch.float64
-    dtype = _dtype("bincount", dtype)
-    result = _bincount_op(x, addends, length, out_of_range, dtype)(
-        _tensor("bincount: x", x),
-        addends,
-        _integer("bincount: minlength", minlength),
-        length=_integer("bincount: length", length),
-        out_of_range=out_of_range,
-        axis=_integer("bincount: axis", axis),
-        dtype=dtype,
-        exact=bool(exact),
-    )
+    options = {
+        "out_of_range": out_of_range,
+        "axis": _integer("bincount: axis", axis),
+        "dtype": _dtype("bincount", dtype),
+        "exact": bool(exact),
+    }
+    tensors = [_tensor("bincount: x", each) for each in arrays]
+    bins = [_integer("bincount: length", each) for each in lengths]
+    least = _integer("bincount: minlength", minlength)
+    if is_joint:
+        result = ops.joint_bincount(tensors, addends, least, length=bins, **options)
+    else:
+        op = _bincount_op(x, addends, length, out_of_range, options["dtype"])
+        result = op(tensors[0], addends, least, length=bins[0], **options)
     return _into("bincount", out, result)
 
 

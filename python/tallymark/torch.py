@@ -13,6 +13,7 @@ from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
+from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
 from . import _core, _gradients
 from ._tensors import require_no_gradient
@@ -136,6 +137,28 @@ def _bincount_batched(op: Any, x: Tensor, length: Any, axis: int | None, **optio
         raise ValueError("bincount: x must be 1-D unless axis is given")
     _require_axis(x, axis or 0)
     return op(x, length=length, axis=_past_batch(axis or 0), **options)
+
+
+def _joint_shape(x: Sequence[Tensor], length: Any, axis: int | None, **options: Any) -> Tensor:
+    flat = _bincount_shape(x[0].new_empty(0), length=0, axis=0, **options)
+    if axis is None:
+        return flat.new_empty(length)
+    shape = list(x[0].shape)
+    axis = range(len(shape))[axis]
+    return flat.new_empty([*shape[:axis], *length, *shape[axis + 1 :]])
+
+
+def _joint_batched(
+    op: Any, x: Sequence[Tensor], weights: Any, axis: int | None, **options: Any
+) -> Any:
+    if axis is not None:
+        _require_axis(x[0], axis)
+        return op(x, weights, axis=_past_batch(axis), **options)
+    arrays = [*x] if weights is None else [*x, weights]
+    if any(each.shape != x[0].shape for each in arrays):
+        raise ValueError("bincount: the arrays of x, and any weights, must have one shape")
+    rows = [each.unsqueeze(-1).flatten(1) for each in arrays]
+    return op(rows[: len(x)], None if weights is None else rows[-1], axis=1, **options)
 
 
 def _gives_integers(op: str) -> bool:
@@ -262,6 +285,16 @@ _OPS = {
         may_wait=True,
         gradient=_Gradient(_gradients.bincount, lambda **_: ("x",)),
     ),
+    "joint_bincount": _Op(
+        "(Tensor[] x, Tensor? weights=None, SymInt minlength=0, *, SymInt[] length, "
+        'str out_of_range="raise", int? axis=None, ScalarType? dtype=None, bool exact=True)'
+        " -> Tensor",
+        lambda x, length, **rest: _core.bincount(tuple(x), length=tuple(length), out=None, **rest),
+        _joint_shape,
+        _joint_batched,
+        differentiable=("weights",),
+        gradient=_Gradient(_gradients.joint_bincount, lambda **_: ("x",)),
+    ),
     "reduce_by": _Op(
         "(Tensor ids, Tensor values, str op, *, SymInt? length=None, int axis=0, "
         'bool skip_nan=False, Scalar? fill_value=None, str out_of_range="raise", bool exact=True, '
@@ -313,21 +346,21 @@ class _Recorded(_SingleLevelFunction):
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
             results = run()
         needs = gradient.needs(**given)
-        ctx.names = [name for name in needs if name != "results"]
+        kept, ctx.layout = tree_flatten({name: given[name] for name in needs if name != "results"})
         ctx.rule = gradient.backward
-        ctx.options = {k: None if isinstance(v, Tensor) else v for k, v in given.items()}
+        ctx.options = tree_map_only(Tensor, lambda _: None, given)
         listed = [results] if isinstance(results, Tensor) else results
         ctx.save_for_backward(
-            *(given[name] for name in ctx.names),
+            *kept,
             *(each if "results" in needs else None for each in listed),
         )
         return results
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
-        saved = ctx.saved_tensors
-        arguments = ctx.options | dict(zip(ctx.names, saved, strict=False))
-        return ctx.rule(grads, saved[len(ctx.names) :], **arguments), None, None, None
+        saved, kept = ctx.saved_tensors, ctx.layout.num_leaves
+        arguments = ctx.options | tree_unflatten(saved[:kept], ctx.layout)
+        return ctx.rule(grads, saved[kept:], **arguments), None, None, None
 
 
 def _register(name: str, record: _Op) -> None:
@@ -383,6 +416,8 @@ def _require_no_tangent(function: str, name: str, x: Tensor) -> None:
 
 
 def _batch_first(argument: Any, axis: Any, batch_size: int) -> Any:
+    if isinstance(argument, list):
+        return [_batch_first(*each, batch_size) for each in zip(argument, axis, strict=True)]
     if not isinstance(argument, Tensor):
         return argument
     return (

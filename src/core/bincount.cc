@@ -55,33 +55,31 @@ DType checked_dtype(const BincountCall& call, std::optional<DType> dtype,
   const bool is_integer = chosen == kInt32 || chosen == kInt64;
   if (chosen == kFloat32 || chosen == kFloat64 || (is_integer && !float_weights)) return chosen;
   refuse<TypeError>(
-      kName, out != nullptr ? "out has the type " : "dtype is ", name_of(chosen), "; it must be ",
+      call.name, out != nullptr ? "out has the type " : "dtype is ", name_of(chosen),
+      "; it must be ",
       float_weights ? "float32 or float64 for float weights" : "int32, int64, float32 or float64");
 }
 
-}  // namespace
+void require_integers(std::string_view argument, DType dtype) {
+  if (format_of(dtype).kind != Kind::kFloat) return;
+  refuse<TypeError>(kName, argument, " has the type ", name_of(dtype),
+                    "; it must be bool or an integer type");
+}
 
-BincountCall check_bincount(const ArrayView& x, const ArrayView* weights,
-                            const BincountOptions& options, const MutableArrayView* out) {
-  BincountCall call{.x = c_order(kName, "x", x), .shape = x.shape};
-  if (call.x.format.kind == Kind::kFloat) {
-    refuse<TypeError>(kName, "x has the type ", name_of(x.dtype),
-                      "; it must be bool or an integer type");
+Layout checked_beside_x(const BincountCall& call, std::string_view argument,
+                        const ArrayView& view) {
+  Layout layout = c_order(call.name, argument, view);
+  if (!std::ranges::equal(view.shape, call.shape)) {
+    refuse(call.name, argument, " has the shape ", tuple_text(view.shape), ", but ", call.x_name,
+           " has ", tuple_text(call.shape));
   }
-  call.axis = axis_of(x, options.axis);
-  if (weights != nullptr) {
-    call.weights = c_order(kName, "weights", *weights);
-    if (weights->shape != x.shape) {
-      refuse(kName, "weights has the shape ", tuple_text(weights->shape), ", but x has ",
-             tuple_text(x.shape));
-    }
-  }
-  call.min_bins = checked_bins("minlength", options.minlength);
-  if (options.length) {
-    if (options.minlength != 0) refuse(kName, "length and minlength are both given; choose one");
-    call.min_bins = checked_bins("length", *options.length);
-    call.fixed_bins = true;
-  }
+  return layout;
+}
+
+// All but the bins and the axis.
+void check_sums(BincountCall& call, const ArrayView* weights, const BincountOptions& options,
+                const MutableArrayView* out) {
+  if (weights != nullptr) call.weights = checked_beside_x(call, "weights", *weights);
   call.drop = options.out_of_range == OutOfRange::kDrop;
   call.exact = options.exact;
   call.dtype = checked_dtype(call, options.dtype, out);
@@ -89,18 +87,115 @@ BincountCall check_bincount(const ArrayView& x, const ArrayView* weights,
     call.out = c_order(kName, "out", read_only(*out));
     call.out_shape = out->shape;
   }
+}
+
+void follow_memory_of_x(JointCall& call, const ArrayView* weights) {
+  if (std::ranges::any_of(call.views, &ArrayView::chunks) ||
+      (weights != nullptr && weights->chunks != nullptr))
+    return;
+  std::vector<Dim> order = dims_of(call.views[0]);
+  sort_by_stride(order);
+  const auto follow = [&](const ArrayView& view, Layout& layout) {
+    const std::vector<Dim> own = dims_of(view);
+    std::vector<Dim> dims = order;
+    for (Dim& dim : dims) dim = own[dim.result_axis];
+    const bool nan_is_missing = layout.nan_is_missing;
+    layout = layout_along(layout, dims);
+    layout.nan_is_missing = nan_is_missing;
+  };
+  for (std::size_t i = 0; i < call.views.size(); ++i) follow(call.views[i], call.arrays[i]);
+  if (weights != nullptr) follow(*weights, *call.weights);
+  call.x = call.arrays[0];
+}
+
+std::size_t product_of(std::span<const std::int64_t> sizes) {
+  std::size_t product = 1;
+  for (const std::int64_t size : sizes) product *= static_cast<std::size_t>(size);
+  return product;
+}
+
+}  // namespace
+
+BincountCall check_bincount(const ArrayView& x, const ArrayView* weights,
+                            const BincountOptions& options, const MutableArrayView* out) {
+  BincountCall call{.x = c_order(kName, "x", x), .shape = x.shape};
+  require_integers("x", x.dtype);
+  call.axis = axis_of(x, options.axis);
+  call.min_bins = checked_bins("minlength", options.minlength);
+  if (options.length) {
+    if (options.minlength != 0) refuse(kName, "length and minlength are both given; choose one");
+    call.min_bins = checked_bins("length", *options.length);
+    call.fixed_bins = true;
+  }
+  check_sums(call, weights, options, out);
   return call;
 }
 
-std::size_t BincountCall::inner_size() const {
-  std::size_t size = 1;
-  for (const std::int64_t later : shape.subspan(axis + 1)) size *= static_cast<std::size_t>(later);
-  return size;
+JointCall check_together(std::string_view function, std::span<const std::string> names,
+                         std::span<const ArrayView> x, const ArrayView* weights,
+                         const BincountOptions& options, const MutableArrayView* out) {
+  JointCall call{{.x = c_order(function, names[0], x[0]),
+                  .shape = x[0].shape,
+                  .fixed_bins = true,
+                  .name = function,
+                  .x_name = names[0]},
+                 x};
+  call.arrays.reserve(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i)
+    call.arrays.push_back(checked_beside_x(call, names[i], x[i]));
+  check_sums(call, weights, options, out);
+  call.x_name = "x";
+  if (options.axis) {
+    call.axis = axis_of(x[0], options.axis);
+  } else {
+    call.axes = call.shape.size();
+    if (call.x.size > 0 && !call.x.outer.empty()) follow_memory_of_x(call, weights);
+  }
+  return call;
 }
 
+std::string joint_array_name(std::size_t number) {
+  return std::string("x[").append(std::to_string(number)).append("]");
+}
+
+JointCall check_joint_bincount(std::span<const ArrayView> x, std::span<const std::int64_t> lengths,
+                               const ArrayView* weights, const BincountOptions& options,
+                               const MutableArrayView* out) {
+  if (lengths.empty()) refuse(kName, "length is (); it must have an entry for each array of x");
+  if (x.size() != lengths.size())
+    refuse(kName, "x has ", counted(x.size(), "array"), ", but length is ", tuple_text(lengths));
+  if (options.minlength != 0) refuse(kName, "length and minlength are both given; choose one");
+  if (options.length) refuse(kName, "both length and lengths are given");
+  std::vector<std::string> names(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) names[i] = joint_array_name(i);
+  JointCall call = check_together(kName, names, x, weights, options, out);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    require_integers(names[i], x[i].dtype);
+    checked_bins("an entry of length", lengths[i]);
+  }
+  call.set_lengths(lengths);
+  return call;
+}
+
+void JointCall::set_lengths(std::span<const std::int64_t> each) {
+  lengths = each;
+  min_bins = std::ranges::count(each, 0) > 0 ? 0 : 1;
+  for (const std::int64_t length : each) {
+    if (__builtin_mul_overflow(min_bins, length, &min_bins) || min_bins > kMaxBins)
+      refuse(name, "the bins have the shape ", tuple_text(each), kTooManyBins);
+  }
+}
+
+std::size_t BincountCall::depth() const { return product_of(shape.subspan(axis, axes)); }
+
+std::size_t BincountCall::inner_size() const { return product_of(shape.subspan(axis + axes)); }
+
 std::vector<std::int64_t> BincountCall::result_shape(std::size_t bins) const {
-  std::vector<std::int64_t> result(shape.begin(), shape.end());
-  result[axis] = static_cast<std::int64_t>(bins);
+  const auto flat = static_cast<std::int64_t>(bins);
+  const std::span<const std::int64_t> own = lengths.empty() ? std::span(&flat, 1) : lengths;
+  std::vector<std::int64_t> result(shape.size() - axes + own.size());
+  auto next = std::ranges::copy(shape.first(axis), result.begin()).out;
+  std::ranges::copy(shape.subspan(axis + axes), std::ranges::copy(own, next).out);
   if (out && !std::ranges::equal(result, out_shape)) {
     refuse(kName, "out has the shape ", tuple_text(out_shape), ", but the result has ",
            tuple_text(result));
@@ -118,19 +213,21 @@ void BincountCall::refuse_value(std::size_t position, std::uint64_t word) const 
   const std::string place = " at position " + index_text(position, shape);
   if (const auto value = static_cast<std::int64_t>(word);
       x.format.kind == Kind::kSigned && value < 0) {
-    refuse(kName, "x has the negative value ", value, place);
+    refuse(kName, x_name, " has the negative value ", value, place);
   }
-  if (fixed_bins) refuse(kName, "x has the value ", word, place, ", but length is ", min_bins);
+  if (fixed_bins)
+    refuse(kName, x_name, " has the value ", word, place,
+           x_name == "x" ? ", but length is " : ", but its length is ", min_bins);
   refuse(kName, "x has the value ", word, place, kTooManyBins);
 }
 
 void BincountCall::refuse_missing(std::size_t position) const {
-  refuse(kName, "x has a null at position ", index_text(position, shape),
+  refuse(kName, x_name, " has a null at position ", index_text(position, shape),
          "; out_of_range='drop' skips missing entries");
 }
 
 void BincountCall::refuse_total(std::size_t position, std::size_t bins) const {
-  refuse<std::overflow_error>(kName, "the total of bin ", index_text(position, result_shape(bins)),
+  refuse<std::overflow_error>(name, "the total of bin ", index_text(position, result_shape(bins)),
                               " does not fit the dtype ", name_of(dtype));
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -31,7 +32,14 @@ struct BincountCall {
   std::optional<Layout> out{};
   std::span<const std::int64_t> out_shape{};
 
-  // The product of the axes after `axis`.
+  // For joint counts and histograms.
+  std::string_view name = "bincount";
+  std::string_view x_name = "x";
+  std::size_t axes = 1;                     // How many, from `axis` on, are counted as one.
+  std::span<const std::int64_t> lengths{};  // The shape of the bins, unless they are flat.
+
+  // The products of the counted axes, and of those after them.
+  std::size_t depth() const;
   std::size_t inner_size() const;
 
   // Refuses if it is too large, or not that of `out`.
@@ -45,5 +53,27 @@ struct BincountCall {
 
 BincountCall check_bincount(const ArrayView& x, const ArrayView* weights,
                             const BincountOptions& options, const MutableArrayView* out);
+
+// Several arrays of one shape, of which `x` is the first. Without an axis, they and the weights are
+// visited in the order of its memory.
+struct JointCall : BincountCall {
+  std::span<const ArrayView> views{};
+  std::vector<Layout> arrays{};
+
+  // Keeps a reference to them.
+  void set_lengths(std::span<const std::int64_t> each);
+};
+
+// For arrays of any numbers, which errors call by `names`. The lengths are still to be set.
+JointCall check_together(std::string_view function, std::span<const std::string> names,
+                         std::span<const ArrayView> x, const ArrayView* weights,
+                         const BincountOptions& options, const MutableArrayView* out);
+
+JointCall check_joint_bincount(std::span<const ArrayView> x, std::span<const std::int64_t> lengths,
+                               const ArrayView* weights, const BincountOptions& options,
+                               const MutableArrayView* out);
+
+// As in "x[1]".
+std::string joint_array_name(std::size_t number);
 
 }  // namespace tallymark

@@ -16,4 +16,17 @@ void bincount_into(const MutableArrayView& out, const ArrayView& x, const ArrayV
   cpu::bincount::compute(check_bincount(x, weights, options, &out), cpu::this_machine(threads()));
 }
 
+Array joint_bincount(std::span<const ArrayView> x, std::span<const std::int64_t> lengths,
+                     const ArrayView* weights, const BincountOptions& options) {
+  return cpu::bincount::compute_joint(check_joint_bincount(x, lengths, weights, options, nullptr),
+                                      {}, cpu::this_machine(threads()));
+}
+
+void joint_bincount_into(const MutableArrayView& out, std::span<const ArrayView> x,
+                         std::span<const std::int64_t> lengths, const ArrayView* weights,
+                         const BincountOptions& options) {
+  cpu::bincount::compute_joint(check_joint_bincount(x, lengths, weights, options, &out), {},
+                               cpu::this_machine(threads()));
+}
+
 }  // namespace tallymark

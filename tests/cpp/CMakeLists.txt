@@ -12,6 +12,7 @@ add_executable(tallymark_tests
   elementwise_test.cc
   estimate_test.cc
   groups_test.cc
+  histogram_test.cc
   inputs.cc
   keyset_test.cc
   laid_out.cc

@@ -57,6 +57,8 @@ std::vector<std::function<void()>> calls_on(const ArrayView& x, Random& random) 
   const ReduceOptions along{.axes = std::vector{static_cast<std::int64_t>(random() % 2)}};
   const BincountOptions bins{.length = std::array{100, 3'000'000}[random() % 2],
                              .out_of_range = OutOfRange::kDrop};
+  const BincountOptions drop{.out_of_range = OutOfRange::kDrop};
+  static constexpr std::array kEdges{-1e9, 0., 1., 2., 50., 1e30};
   static const std::vector<std::int32_t> kIds = [] {
     std::vector<std::int32_t> ids(kSize);
     for (std::int32_t i = 0; std::int32_t& id : ids) id = i++ * 61;
@@ -75,6 +77,8 @@ std::vector<std::function<void()>> calls_on(const ArrayView& x, Random& random) 
       [=] { bincount(x, &x, bins); },
       [=] { bincount(view_of(kIds), &x, bins); },
       [=] { bincount(x, nullptr, {.length = bins.length}); },
+      [=] { histogram(x, {.bins = 100}), histogram2d(x, x, {view_of(kEdges)}, {7, {{0, 90}}}); },
+      [=] { joint_bincount(std::array{x, x}, std::array<std::int64_t, 2>{90, 9}, &x, drop); },
       [=] { argmax(x), argmin(rows, along), minmax(rows, along); },
   };
 }

@@ -174,3 +174,16 @@ def test_tensors_follow_torchs_rules(gpu):
     with pytest.raises(ValueError, match="detach"):
         tm.unique(x.requires_grad_())
     assert_same(gpu, tm.argmax(x), 0)
+
+
+def test_histograms_and_joint_counts_are_refused(gpu):
+    x = sample("int32").ravel() % 3
+    for call in (
+        tm.histogram,
+        lambda there: tm.histogram(x, there),
+        lambda there: tm.histogram(x, weights=there),
+        lambda there: tm.histogram2d(x, there),
+        lambda there: tm.bincount((x, there), length=(3, 3)),
+    ):
+        with pytest.raises(TypeError, match=r"on cuda:0, but .* only on the CPU"):
+            call(gpu.upload(x))

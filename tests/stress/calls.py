@@ -33,6 +33,9 @@ def calls_of_size(n):
             for w in (None, floats, wide)
         ),
         partial(tm.bincount, narrow.reshape(-1, 4) % 7, axis=0),
+        partial(tm.bincount, (narrow % 9, narrow), floats, length=(7, n // 2), out_of_range="drop"),
+        *(partial(tm.histogram, floats, bins, (-2, 2)) for bins in (99, "fd", [0, 0.1, 0.11, 3])),
+        partial(tm.histogram2d, narrow, ids, 300, density=True, weights=wide),
         *(
             partial(tm.reduce_by, narrow % groups, floats, op, skip_nan=True)
             for groups in (99, n)

@@ -15,30 +15,6 @@ namespace {
 
 using Tag = hn::ScalableTag<std::uint32_t>;
 
-// AVX2 has no maximum of 64-bit lanes.
-std::uint64_t low_halves(const std::byte* ids, std::size_t size, std::uint32_t* cells) {
-  const Tag d;
-  const std::size_t lanes = hn::Lanes(d);
-  const auto* halves = reinterpret_cast<const std::uint32_t*>(ids);
-  auto largest = hn::Zero(d);
-  auto bits = hn::Zero(d);
-  for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-    const std::uint32_t* from = halves + 2 * at.offset;
-    __builtin_prefetch(from + kReadAheadBytes / sizeof *from, 0, 2);
-    const bool whole = at.lanes == lanes;
-    const std::size_t first = HWY_MIN(2 * at.lanes, lanes);
-    const auto a = whole ? hn::LoadU(d, from) : hn::LoadN(d, from, first);
-    const auto b =
-        whole ? hn::LoadU(d, from + lanes) : hn::LoadN(d, from + first, 2 * at.lanes - first);
-    const auto low = hn::ConcatEven(d, b, a);
-    bits = hn::Or3(bits, a, b);
-    largest = hn::Max(largest, low);
-    at.store(low, d, cells);
-  });
-  const bool fits = hn::AllTrue(d, hn::Eq(hn::DupOdd(bits), hn::Zero(d)));
-  return fits ? hn::ReduceMax(d, largest) : UINT64_MAX;
-}
-
 bool shift_down(const std::uint32_t* cells, std::size_t size, int bits, std::uint32_t* out) {
   const Tag d;
   auto fall = hn::Zero(d);
@@ -135,8 +111,8 @@ void add_ones(void* table, std::size_t width, Places places, const Addends& adde
 }
 
 const CellKernels* cell_kernels() {
-  static constexpr CellKernels kTable{low_halves,  multiply_add, shift_down, keep_within,
-                                      keep_others, spread,       divert,     add_ones};
+  static constexpr CellKernels kTable{multiply_add, shift_down, keep_within, keep_others,
+                                      spread,       divert,     add_ones};
   return &kTable;
 }
 

@@ -51,6 +51,7 @@ struct Addends {
   const std::byte* ids = nullptr;
   std::size_t id_bytes = 0;
   std::size_t id_count = 0;
+  const std::byte* next_payloads = nullptr;  // In the input, if `payloads` are a copy.
 };
 
 // Asks for the input ahead, at every eighth element while adding, so that the wait for memory
@@ -63,7 +64,7 @@ class ReadAhead {
                  ? reinterpret_cast<const std::byte*>(&addends)
                  : addends.ids + addends.id_bytes * addends.id_count + kReadAheadBytes),
         id_bytes_(addends.id_bytes),
-        payloads_(addends.payloads),
+        payloads_(addends.next_payloads != nullptr ? addends.next_payloads : addends.payloads),
         payload_bytes_(payload_bytes) {}
 
   [[gnu::always_inline]] void ask(std::size_t i) const {
@@ -81,9 +82,6 @@ class ReadAhead {
 
 struct CellKernels {
   static const CellKernels& get();
-
-  // As IntegerKernels::narrow for 64-bit integers, but gives 2^64 - 1 for any from 2^32 on.
-  std::uint64_t (*low_halves)(const std::byte* ids, std::size_t size, std::uint32_t* cells);
 
   // out[i] = cells[i] * factor + offsets[i]. `out` may be `cells`.
   void (*multiply_add)(const std::uint32_t* cells, std::size_t size, std::uint32_t factor,

@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "cpu/keys/kernels/keys.cc"
 #include <hwy/foreach_target.h>
 
+#include "cpu/halves-inl.h"
 #include "cpu/order-inl.h"
 #include "cpu/simd-inl.h"
 
@@ -104,30 +105,6 @@ void add_above(Key* keys, std::size_t size, Key threshold, Key amount) {
     const auto v = at.load(d, keys);
     at.store(hn::MaskedAddOr(v, hn::Gt(v, hn::Set(d, threshold)), v, hn::Set(d, amount)), d, keys);
   });
-}
-
-// Few processors multiply or compare 64-bit lanes quickly, so some kernels take a whole vector of
-// the keys' low halves, and one of their high halves.
-using HalfTag = hn::ScalableTag<std::uint32_t>;
-
-struct Halves {
-  hn::Vec<HalfTag> low;
-  hn::Vec<HalfTag> high;
-};
-
-// Of make(at), for the one or two vectors of keys that a vector of halves spans.
-template <class Key, bool kPartial, class Make>
-HWY_INLINE Halves halves_of(VectorAt<kPartial> at, const Make& make) {
-  const HalfTag d;
-  if constexpr (sizeof(Key) == 4) {
-    return {make(at), hn::Zero(d)};
-  } else {
-    const std::size_t lanes = HWY_MIN(at.lanes, hn::Lanes(d) / 2);
-    const auto first = hn::BitCast(d, make(VectorAt<kPartial>{at.offset, lanes}));
-    const auto second =
-        hn::BitCast(d, make(VectorAt<kPartial>{at.offset + lanes, at.lanes - lanes}));
-    return {hn::ConcatEven(d, second, first), hn::ConcatOdd(d, second, first)};
-  }
 }
 
 template <class Key>

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "core/errors.h"
 #include "cpu/accumulate/schedules.h"
@@ -46,20 +47,16 @@ std::uint64_t limit_of(const BincountCall& call) {
   return call.fixed_bins ? call.min_bins : kMaxBins;
 }
 
-std::size_t depth_of(const BincountCall& call) {
-  return static_cast<std::size_t>(call.shape[call.axis]);
-}
-
 std::unique_ptr<accumulate::Operation> operation_for(const BincountCall& call) {
   const ElementFormat result = format_of(call.dtype);
-  if (!call.weights) return accumulate::make_count(depth_of(call), result);
+  if (!call.weights) return accumulate::make_count(call.depth(), result);
   const ElementFormat weights = call.weights->format;
   if (weights.kind != Kind::kFloat)
-    return accumulate::make_integer_sum(weights, depth_of(call), result);
+    return accumulate::make_integer_sum(weights, call.depth(), result);
   if (!call.exact) return accumulate::make_inexact_sum(weights, result);
   return accumulate::make_exact_sum(
       weights, sample_words(*call.weights, std::clamp(call.x.size / 128, kMinSample, kMaxSample)),
-      depth_of(call), result);
+      call.depth(), result);
 }
 
 // Sums leave only the cells open that overflow.
@@ -93,6 +90,13 @@ class Counter {
     source_.open_ended = !call.fixed_bins;
   }
 
+  Counter(const JointCall& call, std::span<const Binner* const> binners, const Machine& machine,
+          const Plan* imposed)
+      : Counter(call, machine, imposed) {
+    source_.joint = &call;
+    source_.binners = binners;
+  }
+
   Array run() const {
     if (!call_.fixed_bins && call_.x.size >= kMinSinglePassSize && imposed_ == nullptr) {
       const Buffer<std::uint64_t> sample = sample_words(call_.x, 64);
@@ -100,12 +104,12 @@ class Counter {
       if (std::optional<Array> result = try_minlength(sample)) return *std::move(result);
     }
     // With no bins there is nothing to write, but the values must still be checked.
-    const bool scan = !call_.fixed_bins || call_.min_bins == 0;
+    const bool scan = !call_.fixed_bins || (call_.min_bins == 0 && !call_.drop);
     return run_with_bins(std::max(scan ? scan_bins() : 0, call_.min_bins));
   }
 
  private:
-  bool is_flat() const { return call_.x.size == depth_of(call_); }
+  bool is_flat() const { return call_.x.size == call_.depth(); }
 
   Task task_for(const Source& source) const {
     const std::size_t bytes = call_.x.size * (call_.x.format.width + source.payload_bytes);
@@ -142,7 +146,7 @@ class Counter {
     const auto tallies =
         fill_tables(task, plan.threads, std::min(guess + guess / 8, max_cells), max_cells);
     if (!tallies) return std::nullopt;
-    Result result(call_, std::max(tallies->end, call_.min_bins));
+    Result result(call_, source_, std::max(tallies->end, call_.min_bins));
     // Any second reading must stay within the result, even if x has changed.
     Source bounded = source_;
     bounded.limit = tallies->end;
@@ -163,7 +167,7 @@ class Counter {
   Array run_with_bins(std::size_t bins) const {
     Source source = source_;
     source.limit = bins;
-    Result result(call_, bins);
+    Result result(call_, source_, bins);
     const Output output = result.output();
     if (output.cells == 0) return result.finish(std::nullopt);
     if (is_flat() || call_.x.size == 0)
@@ -176,7 +180,7 @@ class Counter {
   // position. Returns the first cell that overflows.
   std::optional<std::size_t> solve_slabs(Source source, Output output) const {
     const std::size_t inner = call_.inner_size();
-    const std::size_t slab_size = depth_of(call_) * inner;
+    const std::size_t slab_size = call_.depth() * inner;
     const std::size_t slab_cells = source.limit * inner;
     const std::size_t slabs = output.cells / slab_cells;
     const std::size_t group = std::clamp<std::size_t>(
@@ -235,8 +239,14 @@ Array count_repeated(BincountCall call, const Machine& machine) {
   return Counter(call, machine, nullptr).run();
 }
 
-void refuse_any_bad_value(const BincountCall& call) {
-  if (call.drop && call.fixed_bins) return;
+// A value that may not be dropped. It has no word if it is missing.
+struct BadValue {
+  std::size_t position;
+  std::optional<std::uint64_t> word;
+};
+
+std::optional<BadValue> first_bad_value(const BincountCall& call) {
+  if (call.drop && call.fixed_bins) return std::nullopt;
   const bool drops_negatives = call.drop && call.x.format.kind == Kind::kSigned;
   const Layout stored = without_broadcast(call.x);
   BlockReader reader(stored, 0, stored.size, Missing::kMarked);
@@ -245,12 +255,41 @@ void refuse_any_bad_value(const BincountCall& call) {
     IntegerKernels::get().widen(block.data, block.size, call.x.format, words.data());
     for (std::size_t i = 0; i < block.size; ++i) {
       if (block.present && !block.present[i]) {
-        if (!call.drop) call.refuse_missing(block.position + i);
+        if (!call.drop) return BadValue{block.position + i, std::nullopt};
       } else if (words[i] >= limit_of(call) && (!drops_negatives || words[i] >> 63 == 0)) {
-        call.refuse_value(first_repeat(call.x, block.position + i), words[i]);
+        return BadValue{first_repeat(call.x, block.position + i), words[i]};
       }
     }
   }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_bad_value(const BincountCall& call, const std::optional<BadValue>& bad) {
+  if (!bad) refuse(call.name, "x changed during the call");
+  if (!bad->word) call.refuse_missing(bad->position);
+  call.refuse_value(bad->position, *bad->word);
+}
+
+// Names the array whose bad value comes first.
+[[noreturn]] void refuse_bad_joint_value(const JointCall& joint) {
+  const auto alone = [&](std::size_t array) {
+    BincountCall call = static_cast<const BincountCall&>(joint);
+    call.x = c_order(joint.name, "x", joint.views[array]);
+    call.min_bins = static_cast<std::size_t>(joint.lengths[array]);
+    return call;
+  };
+  std::optional<BadValue> first;
+  std::size_t culprit = 0;
+  for (std::size_t array = 0; array < joint.views.size(); ++array) {
+    const std::optional<BadValue> bad = first_bad_value(alone(array));
+    if (!bad || (first && first->position <= bad->position)) continue;
+    first = bad;
+    culprit = array;
+  }
+  BincountCall call = alone(culprit);
+  const std::string name = joint_array_name(culprit);
+  call.x_name = name;
+  refuse_bad_value(call, first);
 }
 
 }  // namespace
@@ -262,8 +301,17 @@ Array compute(const BincountCall& call, const Machine& machine, const Plan* impo
       return count_repeated(call, machine);
     return Counter(call, machine, imposed).run();
   } catch (const ValueOutOfRange&) {
-    refuse_any_bad_value(call);
-    refuse("bincount", "x changed during the call");
+    refuse_bad_value(call, first_bad_value(call));
+  }
+}
+
+Array compute_joint(const JointCall& call, std::span<const Binner* const> binners,
+                    const Machine& machine, const Plan* imposed) {
+  apply_isa_setting();
+  try {
+    return Counter(call, binners, machine, imposed).run();
+  } catch (const ValueOutOfRange&) {
+    refuse_bad_joint_value(call);
   }
 }
 

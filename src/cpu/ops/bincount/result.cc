@@ -5,7 +5,6 @@
 
 #include "core/errors.h"
 #include "cpu/keys/sort_keys.h"
-#include "cpu/ops/bincount/source.h"
 #include "cpu/read/gather.h"
 #include "cpu/read/sample.h"
 #include "cpu/runtime/fresh.h"
@@ -25,15 +24,18 @@ constexpr std::size_t kHugePageGain = 4;
 // Enough that one odd slab does not decide.
 constexpr std::size_t kSampledSlabs = 5;
 
-bool writes_straight_to(const Layout& out, const BincountCall& call) {
-  return out.is_plain() && !may_overlap(out, call.x) &&
-         !(call.weights && may_overlap(out, *call.weights));
+bool writes_straight_to(const Layout& out, const Source& source) {
+  const auto overlaps = [&](const Layout& input) { return may_overlap(out, input); };
+  return out.is_plain() && !overlaps(*source.x) &&
+         (source.weights == nullptr || !overlaps(*source.weights)) &&
+         (source.joint == nullptr || std::ranges::none_of(source.joint->arrays, overlaps));
 }
 
 }  // namespace
 
-Result::Result(const BincountCall& call, std::size_t bins)
+Result::Result(const BincountCall& call, const Source& source, std::size_t bins)
     : call_(call),
+      source_(source),
       bins_(bins),
       array_{{}, call.dtype, call.result_shape(bins)},
       output_{nullptr, 1, format_of(call.dtype).width} {
@@ -44,7 +46,7 @@ Result::Result(const BincountCall& call, std::size_t bins)
       refuse_size();
     }
   }
-  if (call.out && writes_straight_to(*call.out, call)) {
+  if (call.out && writes_straight_to(*call.out, source)) {
     output_.data = const_cast<std::byte*>(call.out->data);
   } else {
     allocate();
@@ -52,7 +54,7 @@ Result::Result(const BincountCall& call, std::size_t bins)
 }
 
 void Result::refuse_size() const {
-  refuse<ResultTooLarge>("bincount", "not enough memory for a result of ", counted(bins_, "bin"),
+  refuse<ResultTooLarge>(call_.name, "not enough memory for a result of ", counted(bins_, "bin"),
                          ", in the shape ", tuple_text(array_.shape));
 }
 
@@ -87,7 +89,7 @@ bool Result::fills_most_pages() const {
   for (const std::size_t slab : chosen) {
     Buffer<std::size_t> positions = sample_positions(slab_size, count, slab);
     for (std::size_t& position : positions) position += slab * slab_size;
-    Buffer<std::uint64_t> sample = words_at(call_.x, positions);
+    Buffer<std::uint64_t> sample = source_.values_at(positions);
     for (std::size_t i = 0; i < count; ++i) {
       sample[i] = (std::min(sample[i], bins_) * inner + (inner > 1 ? positions[i] % inner : 0)) /
                   cells_per_page;

@@ -6,13 +6,14 @@
 
 #include "core/bincount.h"
 #include "cpu/accumulate/output.h"
+#include "cpu/ops/bincount/source.h"
 #include "tallymark/array.h"
 
 namespace tallymark::cpu::bincount {
 
 class Result {
  public:
-  Result(const BincountCall& call, std::size_t bins);
+  Result(const BincountCall& call, const Source& source, std::size_t bins);
 
   accumulate::Output output() const { return output_; }
 
@@ -26,6 +27,7 @@ class Result {
   bool fills_most_pages() const;
 
   const BincountCall& call_;
+  const Source& source_;
   std::size_t bins_;
   Array array_;
   accumulate::Output output_;

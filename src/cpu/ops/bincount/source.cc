@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <vector>
 
-#include "cpu/read/block_reader.h"
+#include "cpu/accumulate/batch_reader.h"
 #include "cpu/read/gather.h"
 #include "cpu/read/kernels/integers.h"
 #include "cpu/read/kernels/masks.h"
@@ -13,109 +15,140 @@
 namespace tallymark::cpu::bincount {
 namespace {
 
-Elements take(Elements& elements, std::size_t count, std::size_t width) {
-  const Elements first{elements.data, count, elements.position, elements.present};
-  elements = {first.data + count * width, elements.size - count, first.position + count,
-              first.present.from(count)};
-  return first;
-}
-
+using accumulate::BatchReader;
 using MaskWords = std::array<std::uint64_t, kBatchSize / 64 + 1>;
 
-// Marks the values that are present, and from 0 to `most`. Returns their number.
-std::size_t mark_up_to(const Elements& values, ElementFormat format, std::uint64_t most,
-                       MaskWords& marks) {
-  if (format.kind == Kind::kSigned) most = std::min(most, format.sign_bit() - 1);
-  if (format.kind == Kind::kBool && most > 0) most = format.all_bits();
-  const MaskKernels& kernels = MaskKernels::get();
-  const std::size_t words = divide_up(values.size, 64);
-  kernels.mark_up_to(values.data, values.size, format.width, most, marks.data());
-  if (values.present) {
-    MaskWords present;
-    align_bits(values.present, values.size, present.data());
-    for (std::size_t i = 0; i < words; ++i) marks[i] &= present[i];
-  }
-  return kernels.count(reinterpret_cast<const std::uint8_t*>(marks.data()), words);
+void keep_both(MaskWords& marks, const MaskWords& others, std::size_t size) {
+  for (std::size_t i = 0; i < divide_up(size, 64); ++i) marks[i] &= others[i];
 }
 
-// Turns blocks of values into cells, and packs what goes with them if some are dropped.
+constexpr std::uint64_t kNoLimit = UINT64_MAX;
+
+// Marks the values that are present, and below `limit`.
+void mark_below(const Elements& values, ElementFormat format, std::uint64_t limit,
+                MaskWords& marks) {
+  if (limit == 0) return marks.fill(0);
+  std::uint64_t most = limit == kNoLimit ? UINT64_MAX : limit - 1;
+  if (format.kind == Kind::kSigned) most = std::min(most, format.sign_bit() - 1);
+  if (format.kind == Kind::kBool && most > 0) most = format.all_bits();
+  MaskKernels::get().mark_up_to(values.data, values.size, format.width, most, marks.data());
+  if (!values.present) return;
+  MaskWords present;
+  align_bits(values.present, values.size, present.data());
+  keep_both(marks, present, values.size);
+}
+
+const std::uint8_t* bytes_of(const MaskWords& marks) {
+  return reinterpret_cast<const std::uint8_t*>(marks.data());
+}
+
+// Turns batches of values into cells, and packs what goes with them if some are dropped.
 class CellFinder {
  public:
   explicit CellFinder(const Source& source) : source_(source) {}
 
-  // The batch may be empty.
+  // The batch may be empty. Joint values have all been given to `join`.
   accumulate::Batch find(const Elements& values, const std::byte* weights) {
     weights_ = weights;
     offsets_ = source_.offsets;
     if (offsets_ != nullptr) offsets_ += (values.position - source_.first) % source_.period;
     size_ = values.size;
 
-    std::uint64_t largest = narrow(values);
-    if (largest >= source_.limit) largest = narrow_in_range(values);
+    const std::uint64_t largest = source_.joint != nullptr ? pack_joined() : narrow(values);
     if (offsets_ != nullptr)
       kernels_.multiply_add(cells_.data(), size_, source_.stride, offsets_, cells_.data());
-    if (weights_ != nullptr && source_.weights->nan_is_missing) {
-      MaskKernels::get().zero_nans(weights_, size_, source_.weights->format, own_weights());
-      weights_ = own_weights();
+    return {cells_.data(), size_, offsets_ != nullptr ? source_.cells : largest + 1, {weights_}};
+  }
+
+  // Takes each array of joint values in turn, and returns their flat indices so far.
+  const std::uint32_t* join(std::size_t array, const Elements& values) {
+    const auto length = static_cast<std::uint64_t>(source_.joint->lengths[array]);
+    std::uint32_t* bins = array == 0 ? cells_.data() : spare_.data();
+    if (array == 0) has_marks_ = false;
+    const auto note_outsiders = [&](bool any, const std::byte* data, ElementFormat format) {
+      if (!any && !values.present) return;
+      MaskWords others;
+      mark_below({data, values.size, 0, values.present}, format, length,
+                 has_marks_ ? others : marks_);
+      if (std::exchange(has_marks_, true)) keep_both(marks_, others, values.size);
+    };
+    if (source_.binners.empty()) {
+      const ElementFormat format = source_.joint->arrays[array].format;
+      note_outsiders(integers_.narrow(values.data, values.size, format, bins) >= length,
+                     values.data, format);
+    } else {
+      note_outsiders(source_.binners[array]->find(values.data, values.size, bins),
+                     reinterpret_cast<const std::byte*>(bins), kCellFormat);
     }
-    return {cells_.data(),
-            size_,
-            offsets_ != nullptr ? source_.cells : largest + 1,
-            {weights_, values.data, format_.width, values.size}};
+    if (array > 0) {
+      kernels_.multiply_add(cells_.data(), values.size, static_cast<std::uint32_t>(length), bins,
+                            cells_.data());
+    }
+    return cells_.data();
   }
 
  private:
-  std::byte* own_weights() { return reinterpret_cast<std::byte*>(kept_weights_.data()); }
+  static constexpr ElementFormat kCellFormat = format_of(DType::kUInt32);
 
-  // Each of these returns the largest value.
-  std::uint64_t narrow(const Elements& values) {
-    if (!values.present) {
-      return format_.width == 8 ? kernels_.low_halves(values.data, size_, cells_.data())
-                                : integers_.narrow(values.data, size_, format_, cells_.data());
-    }
-    if (!source_.drop) throw ValueOutOfRange();
-    return narrow_kept(values, BlockMask(values.present, values.size).bytes());
+  // Each of these returns the largest value, or for joint ones a bound.
+  std::uint64_t pack_joined() {
+    if (!has_marks_) return source_.limit - 1;
+    return narrow_marked({reinterpret_cast<const std::byte*>(cells_.data()), size_, 0},
+                         kCellFormat);
   }
 
-  std::uint64_t narrow_in_range(const Elements& values) {
-    if (!source_.drop) throw ValueOutOfRange();
-    MaskWords marks;
-    size_ = source_.limit == 0 ? 0 : mark_up_to(values, format_, source_.limit - 1, marks);
-    // Dropping is for values outside the bins. Where the data sets those, it is for negative ones.
-    if (MaskWords others;
-        source_.open_ended && mark_up_to(values, format_, UINT64_MAX, others) > size_)
-      throw ValueOutOfRange();
-    if (size_ == 0) return 0;
+  std::uint64_t narrow(const Elements& values) {
+    const ElementFormat format = source_.x->format;
     const std::uint64_t largest =
-        narrow_kept(values, reinterpret_cast<const std::uint8_t*>(marks.data()));
+        values.present
+            ? narrow_kept(values, format, AlignedBits<kBatchSize>(values.present, size_).bytes())
+            : integers_.narrow(values.data, size_, format, cells_.data());
+    if (largest < source_.limit) return largest;
+    mark_below(values, format, source_.limit, marks_);
+    // Dropping is for values outside the bins. Where the data sets those, it is for negative ones.
+    if (source_.open_ended) {
+      MaskWords others;
+      mark_below(values, format, kNoLimit, others);
+      if (!std::equal(others.data(), &others[divide_up(values.size, 64)], marks_.data()))
+        throw ValueOutOfRange();
+    }
+    return narrow_marked(values, format);
+  }
+
+  std::uint64_t narrow_marked(const Elements& values, ElementFormat format) {
+    const std::uint64_t largest = narrow_kept(values, format, bytes_of(marks_));
     // Only if another thread has changed the input.
-    if (largest >= source_.limit) throw ValueOutOfRange();
+    if (size_ > 0 && largest >= source_.limit) throw ValueOutOfRange();
     return largest;
   }
 
   // If all that are kept are in range, packs their offsets and weights too.
-  std::uint64_t narrow_kept(const Elements& values, const std::uint8_t* kept) {
+  std::uint64_t narrow_kept(const Elements& values, ElementFormat format,
+                            const std::uint8_t* kept) {
+    if (!source_.drop) throw ValueOutOfRange();
     size_ = values.size;
     const std::uint64_t largest =
-        integers_.narrow_kept(values.data, kept, size_, format_, cells_.data());
+        integers_.narrow_kept(values.data, kept, size_, format, cells_.data());
     if (largest >= source_.limit) return largest;
     if (offsets_ != nullptr) {
       MaskKernels::get().keep(reinterpret_cast<const std::byte*>(offsets_), kept, values.size,
-                              sizeof *offsets_, reinterpret_cast<std::byte*>(kept_offsets_.data()));
-      offsets_ = kept_offsets_.data();
+                              sizeof *offsets_, reinterpret_cast<std::byte*>(spare_.data()));
+      offsets_ = spare_.data();
     }
     if (weights_ != nullptr) {
-      MaskKernels::get().keep(weights_, kept, values.size, source_.payload_bytes, own_weights());
-      weights_ = own_weights();
+      auto* own = reinterpret_cast<std::byte*>(kept_weights_.data());
+      MaskKernels::get().keep(weights_, kept, values.size, source_.payload_bytes, own);
+      weights_ = own;
     }
     return largest;
   }
 
   BatchOf<std::uint32_t> cells_;
-  BatchOf<std::uint32_t> kept_offsets_;
+  BatchOf<std::uint32_t> spare_;
   BatchOf<std::uint64_t> kept_weights_;
+  MaskWords marks_;
+  bool has_marks_ = false;
   const Source& source_;
-  const ElementFormat format_ = source_.x->format;
   const IntegerKernels& integers_ = IntegerKernels::get();
   const CellKernels& kernels_ = CellKernels::get();
   const std::byte* weights_ = nullptr;
@@ -123,66 +156,72 @@ class CellFinder {
   std::size_t size_ = 0;
 };
 
-// Calls visit(values, weights) for the positions [begin, end), while that returns true.
-template <class Visitor>
-void read_in_step(const Layout& x, const Layout* weights, std::size_t begin, std::size_t end,
-                  const Visitor& visit) {
-  if (x.is_plain() && (weights == nullptr || weights->is_plain())) {
-    for (std::size_t i = begin; i < end; i += kBatchSize) {
-      if (!visit({x.data + i * x.format.width, std::min(kBatchSize, end - i), i},
-                 weights == nullptr ? nullptr : weights->data + i * weights->format.width))
-        return;
-    }
-    return;
-  }
+Buffer<std::byte> gathered(const Layout& layout, std::span<const std::size_t> positions) {
+  Buffer<std::byte> elements(positions.size() * layout.format.width);
+  gather(layout, positions, elements.data());
+  return elements;
+}
 
-  BlockReader value_reader(x, begin, end, Missing::kMarked);
-  Elements values = value_reader.next();
-  if (weights == nullptr) {
-    while (values.size > 0 && visit(values, nullptr)) values = value_reader.next();
-    return;
-  }
-  BlockReader weight_reader(*weights, begin, end);
-  Elements addends{};  // What is left of the last block.
-  while (values.size > 0) {
-    if (addends.size == 0) addends = weight_reader.next();
-    const std::size_t count = std::min(values.size, addends.size);
-    if (!visit(take(values, count, x.format.width),
-               take(addends, count, weights->format.width).data))
-      return;
-    if (values.size == 0) values = value_reader.next();
-  }
+Buffer<std::uint64_t> widened(const std::byte* elements, std::size_t size, ElementFormat format) {
+  Buffer<std::uint64_t> words(size);
+  IntegerKernels::get().widen(elements, size, format, words.data());
+  return words;
 }
 
 }  // namespace
 
 void Source::read_while(std::size_t begin, std::size_t end, accumulate::Payloads payloads,
                         const Visit& visit) const {
+  begin += first;
+  end += first;
+  BatchReader values(*x, begin, end, Missing::kMarked);
+  std::vector<BatchReader> others;
+  if (joint != nullptr) {
+    for (const Layout& array : std::span(joint->arrays).subspan(1))
+      others.emplace_back(array, begin, end, Missing::kMarked);
+  }
+  std::optional<BatchReader> addends;
+  if (weights != nullptr && payloads == accumulate::Payloads::kRead)
+    addends.emplace(*weights, begin, end, Missing::kFilled);
+
   CellFinder finder(*this);
-  read_in_step(*x, payloads == accumulate::Payloads::kRead ? weights : nullptr, first + begin,
-               first + end, [&](const Elements& values, const std::byte* addends) {
-                 const accumulate::Batch batch = finder.find(values, addends);
-                 return batch.size == 0 || visit(batch);
-               });
+  while (begin < end) {
+    std::size_t count = std::min(values.ready(), addends ? addends->ready() : kBatchSize);
+    for (const BatchReader& other : others) count = std::min(count, other.ready());
+    begin += count;
+    const Elements elements = values.read(count);
+    if (joint != nullptr) finder.join(0, elements);
+    for (std::size_t i = 0; i < others.size(); ++i) finder.join(i + 1, others[i].read(count));
+    accumulate::Batch batch = finder.find(elements, addends ? addends->read(count).data : nullptr);
+    batch.addends.ids = values.next();
+    batch.addends.id_bytes = values.next() != nullptr ? x->format.width : 0;
+    if (addends) batch.addends.next_payloads = addends->next();
+    if (batch.size > 0 && !visit(batch)) return;
+  }
 }
 
-Buffer<std::uint64_t> words_at(const Layout& layout, std::span<const std::size_t> positions) {
-  Buffer<std::byte> elements(positions.size() * layout.format.width);
-  gather(layout, positions, elements.data());
-  Buffer<std::uint64_t> words(positions.size());
-  IntegerKernels::get().widen(elements.data(), words.size(), layout.format, words.data());
-  return words;
+Buffer<std::uint64_t> Source::values_at(std::span<const std::size_t> positions) const {
+  if (joint == nullptr) return widened(gathered(*x, positions).data(), positions.size(), x->format);
+  Buffer<std::uint64_t> values(positions.size());
+  CellFinder finder(*this);
+  for (std::size_t done = 0; done < positions.size(); done += kBatchSize) {
+    const auto some = positions.subspan(done, std::min(kBatchSize, positions.size() - done));
+    for (std::size_t i = 0; i < joint->arrays.size(); ++i) {
+      const Buffer<std::byte> elements = gathered(joint->arrays[i], some);
+      std::copy_n(finder.join(i, {elements.data(), some.size(), 0}), some.size(), &values[done]);
+    }
+  }
+  return values;
 }
 
 Buffer<std::uint64_t> sample_words(const Layout& layout, std::size_t count) {
   count = std::min(count, layout.size);
   if (count == 0) return {};
-  if (layout.size > kBlockSize || !layout.is_plain())
-    return words_at(layout, sample_positions(layout.size, count, 0));
   // In a short array, the first few will do.
-  Buffer<std::uint64_t> words(count);
-  IntegerKernels::get().widen(layout.data, count, layout.format, words.data());
-  return words;
+  if (layout.size <= kBlockSize && layout.is_plain())
+    return widened(layout.data, count, layout.format);
+  return widened(gathered(layout, sample_positions(layout.size, count, 0)).data(), count,
+                 layout.format);
 }
 
 }  // namespace tallymark::cpu::bincount

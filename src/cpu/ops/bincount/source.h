@@ -6,8 +6,9 @@
 #include <exception>
 #include <span>
 
-#include "core/layout.h"
+#include "core/bincount.h"
 #include "cpu/accumulate/source.h"
+#include "cpu/ops/bincount/binner.h"
 #include "tallymark/buffer.h"
 
 namespace tallymark::cpu::bincount {
@@ -21,11 +22,17 @@ struct Source final : accumulate::Source {
         x(&values),
         weights(addends) {}
 
-  // Without an axis, a batch's end is one more than its largest value.
+  // Without an axis, a batch's end is one more than its largest value, unless it is joint.
   void read_while(std::size_t begin, std::size_t end, accumulate::Payloads payloads,
                   const Visit& visit) const override;
 
+  // The values at some positions. For one that is out of range, anything.
+  Buffer<std::uint64_t> values_at(std::span<const std::size_t> positions) const;
+
   const Layout* x;
+  // If set, a value is the flat index of the bins that its arrays give.
+  const JointCall* joint = nullptr;
+  std::span<const Binner* const> binners;
   const Layout* weights;  // Null for counts.
   std::size_t first = 0;  // The first position of x that belongs to this problem.
   // Values from here on are out of range, as negative and missing ones are.
@@ -41,8 +48,7 @@ struct Source final : accumulate::Source {
   std::size_t cells = 0;
 };
 
-// Elements as the words of IntegerKernels::widen: those at `positions`, or some from all over.
-Buffer<std::uint64_t> words_at(const Layout& layout, std::span<const std::size_t> positions);
+// Some elements from all over, as the words of IntegerKernels::widen.
 Buffer<std::uint64_t> sample_words(const Layout& layout, std::size_t count);
 
 }  // namespace tallymark::cpu::bincount

@@ -65,11 +65,8 @@ IdsRead read_ids(const ReduceByCall& call, std::size_t groups, std::size_t posit
   for (std::size_t done = 0; done < size;) {
     const Elements ids = fetch(call.ids, position + done, size - done, storage.data());
     std::uint64_t largest = UINT64_MAX;
-    if (!ids.present) {
-      largest = format.width == 8
-                    ? CellKernels::get().low_halves(ids.data, ids.size, out + done)
-                    : IntegerKernels::get().narrow(ids.data, ids.size, format, out + done);
-    }
+    if (!ids.present)
+      largest = IntegerKernels::get().narrow(ids.data, ids.size, format, out + done);
     if (largest < groups) {
       read.end = std::max(read.end, largest + 1);
     } else if (call.drop || !ids.present || count_set(ids.present, ids.size, 1) < ids.size) {

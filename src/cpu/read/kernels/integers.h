@@ -11,8 +11,8 @@ namespace tallymark::cpu {
 struct IntegerKernels {
   static const IntegerKernels& get();
 
-  // Writes the low 32 bits of each integer, and returns the largest, read as unsigned. With a
-  // negative one that is 2^64 - 1.
+  // Writes the low 32 bits of each integer, and returns the largest. With one that is negative or
+  // from 2^32 on, that is 2^64 - 1.
   std::uint64_t (*narrow)(const std::byte* elements, std::size_t size, ElementFormat format,
                           std::uint32_t* words);
 

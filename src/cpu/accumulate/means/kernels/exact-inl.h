@@ -21,6 +21,18 @@ HWY_INLINE V two_sum(V& total, V addend) {
   return error;
 }
 
+// Of the two doubles around value + error, the odd one is on the same side of every narrower float
+// and of every tie between those.
+template <class V>
+HWY_INLINE V rounded_to_odd(V value, V error) {
+  const hn::DFromV<V> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  const auto inexact = hn::Gt(hn::Abs(error), hn::Zero(d));
+  const auto one = hn::IfThenElseZero(hn::RebindMask(du, inexact), hn::Set(du, 1));
+  const auto too_far = hn::And(one, hn::ShiftRight<63>(hn::BitCast(du, hn::Xor(value, error))));
+  return hn::BitCast(d, hn::Or(hn::Sub(hn::BitCast(du, value), too_far), one));
+}
+
 }  // namespace tallymark::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

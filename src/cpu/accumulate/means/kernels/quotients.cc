@@ -35,17 +35,6 @@ HWY_INLINE Vector remainder_of(Vector dividend, Vector divisor, Vector quotient)
 #endif
 }
 
-// Of the two doubles around value + error, the odd one is on the same side of every narrower float
-// and of every tie between those.
-HWY_INLINE Vector rounded_to_odd(Vector value, Vector error) {
-  const Doubles d;
-  const hn::RebindToUnsigned<Doubles> du;
-  const auto inexact = hn::Gt(hn::Abs(error), hn::Zero(d));
-  const auto one = hn::IfThenElseZero(hn::RebindMask(du, inexact), hn::Set(du, 1));
-  const auto too_far = hn::And(one, hn::ShiftRight<63>(hn::BitCast(du, hn::Xor(value, error))));
-  return hn::BitCast(d, hn::Or(hn::Sub(hn::BitCast(du, value), too_far), one));
-}
-
 // The nearest float of the result's type, as a double.
 template <class Float>
 HWY_INLINE Vector nearest(Vector value) {

@@ -11,6 +11,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/accumulate/kernels/groups-inl.h"
+#include "cpu/accumulate/means/kernels/exact-inl.h"
 #include "cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -182,14 +183,10 @@ void add_on_grid(Limb* table, Places places, const Addends& addends, ElementForm
 }
 
 // One step of a cascade in each pair of lanes: `sums` has high and low, `errors` has pending and
-// slack, and the weight is the first of its pair. This is add_exactly on both sums at once.
+// slack, and the weight is the first of its pair.
 template <class D, class V>
 HWY_INLINE void cascade(D d, V weights, V& sums, V& errors) {
-  const V addends = hn::InterleaveLower(d, weights, errors);
-  const V total = hn::Add(sums, addends);
-  const V taken = hn::Sub(total, sums);
-  const V error = hn::Add(hn::Sub(sums, hn::Sub(total, taken)), hn::Sub(addends, taken));
-  sums = total;
+  const V error = two_sum(sums, hn::InterleaveLower(d, weights, errors));
   errors = hn::Add(hn::AndNot(hn::Dup128VecFromValues(d, 0.0, -0.0), error),
                    hn::OddEven(errors, hn::Zero(d)));
 }

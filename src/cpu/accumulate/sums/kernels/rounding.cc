@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "cpu/accumulate/sums/kernels/rounding.cc"
 #include <hwy/foreach_target.h>
 
+#include "cpu/accumulate/means/kernels/exact-inl.h"
 #include "cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,24 +21,9 @@ using Doubles = hn::CappedTag<double, 4>;
 using Floats = hn::Rebind<float, Doubles>;
 using Vector = hn::Vec<Doubles>;
 
-HWY_INLINE Vector add_exactly(Vector& total, Vector addend) {
-  const Vector sum = hn::Add(total, addend);
-  const Vector taken = hn::Sub(sum, total);
-  const Vector error = hn::Add(hn::Sub(total, hn::Sub(sum, taken)), hn::Sub(addend, taken));
-  total = sum;
-  return error;
-}
-
-// The float nearest to sum + error, where `sum` is the double nearest to that. Rounding towards
-// zero and then setting the last bit keeps it on its side of every float and of every tie.
+// To sum + error, where `sum` is the double nearest to that.
 HWY_INLINE hn::Vec<Floats> nearest_float(Vector sum, Vector error) {
-  const Doubles d;
-  const hn::RebindToUnsigned<Doubles> du;
-  const auto one =
-      hn::IfThenElseZero(hn::RebindMask(du, hn::Ne(error, hn::Zero(d))), hn::Set(du, 1));
-  const auto too_far = hn::And(one, hn::ShiftRight<63>(hn::BitCast(du, hn::Xor(sum, error))));
-  return hn::DemoteTo(Floats(),
-                      hn::BitCast(d, hn::Or(hn::Sub(hn::BitCast(du, sum), too_far), one)));
+  return hn::DemoteTo(Floats(), rounded_to_odd(sum, error));
 }
 
 // Returns whether all sums are right. Limbs below 2^51 convert exactly, and then adding two is the
@@ -65,7 +51,7 @@ bool try_round(const Limb* sums, std::size_t size, exact::Grid grid, Float* resu
       const auto b =
           whole ? hn::LoadU(di, from + first) : hn::LoadN(di, from + first, 2 * at.lanes - first);
       total = value_of(hn::ConcatEven(di, b, a), grid.scale);
-      error = add_exactly(total, value_of(hn::ConcatOdd(di, b, a), grid.scale + grid.limb_bits));
+      error = two_sum(total, value_of(hn::ConcatOdd(di, b, a), grid.scale + grid.limb_bits));
     }
     if constexpr (sizeof(Float) == 8) {
       at.store(total, d, results);
@@ -131,10 +117,9 @@ std::size_t round_cascades_to(const Cascade* sums, std::size_t size, Float* resu
     load_pairs(d, reinterpret_cast<const double*>(from), high, low);
     load_pairs(d, reinterpret_cast<const double*>(from) + 2, pending, slack);
     const auto finite = hn::IsFinite(high);
-    const Vector lost = hn::Add(slack, hn::Abs(add_exactly(low, pending)));
+    const Vector lost = hn::Add(slack, hn::Abs(two_sum(low, pending)));
     const Vector doubt = hn::IfThenElseZero(finite, hn::Add(lost, lost));
-    const Vector error =
-        hn::IfThenElseZero(finite, add_exactly(high, hn::IfThenElseZero(finite, low)));
+    const Vector error = hn::IfThenElseZero(finite, two_sum(high, hn::IfThenElseZero(finite, low)));
     // The same NaN as the other arithmetics give.
     high =
         hn::IfThenElse(hn::IsNaN(high), hn::Set(d, std::numeric_limits<double>::quiet_NaN()), high);
