@@ -78,13 +78,16 @@ Array index_of(const Groups& groups) {
 }
 
 nb::object values_at(const Operand& x, nb::handle positions, std::optional<std::int64_t> axis) {
+  const ArrayView view = view_of({"positions"}, positions);
+  if (view.dtype != DType::kInt64 || view.shape.size() != 1 || !view.strides.empty())
+    fail("positions must be a plain array of int64");
+  const std::span places(static_cast<const std::int64_t*>(view.data),
+                         static_cast<std::size_t>(view.shape[0]));
   nb::object values;
   if (!is_plain_array(x.source)) {
-    const ArrayView places = view_of({"positions"}, positions);
-    if (places.dtype != DType::kInt64 || places.shape.size() != 1 || !places.strides.empty())
-      fail("positions must be a plain array of int64");
-    values = objects_at(x.view(), {static_cast<const std::int64_t*>(places.data),
-                                   static_cast<std::size_t>(places.shape[0])});
+    values = objects_at(x.view(), places);
+  } else if (auto cells = axis ? std::nullopt : cells_at(x.source, places)) {
+    values = *std::move(cells);
   } else if (PyArray_IS_C_CONTIGUOUS(as_array(x.source))) {
     values = checked(surviving_exit([&] {
       return PyArray_TakeFrom(as_array(x.source), positions.ptr(),

@@ -7,10 +7,12 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "cpu/read/cells.h"
 #include "cpu/read/chunks.h"
 #include "interop/strings.h"
 #include "numpy.h"
 #include "numpy_array.h"
+#include "ops/threads.h"
 
 namespace tallymark::python {
 namespace {
@@ -117,6 +119,16 @@ class Packed : public StringsInCells {
   mutable npy_string_allocator* allocator_ = nullptr;
 };
 
+// The first byte of each element.
+Layout cells_of(std::string_view function, PyArrayObject* x) {
+  const int rank = PyArray_NDIM(x);
+  return c_order(function, "x",
+                 {PyArray_DATA(x),
+                  DType::kUInt8,
+                  {PyArray_DIMS(x), PyArray_DIMS(x) + rank},
+                  {PyArray_STRIDES(x), PyArray_STRIDES(x) + rank}});
+}
+
 PyObject* object_of(Text text, Encoding encoding) {
   if (text.is_missing()) return Py_NewRef(Py_None);
   const auto* data = reinterpret_cast<const char*>(text.data);
@@ -138,11 +150,8 @@ std::optional<Operand> strings_operand(Subject subject, nb::handle array) {
         subject,
         checked(PyArray_CastToType(x, PyArray_DescrNewByteorder(PyArray_DESCR(x), NPY_NATIVE), 0)));
 
-  const int rank = PyArray_NDIM(x);
-  std::vector<std::int64_t> shape(PyArray_DIMS(x), PyArray_DIMS(x) + rank);
-  Layout cells = c_order(
-      subject.function, "x",
-      {PyArray_DATA(x), DType::kUInt8, shape, {PyArray_STRIDES(x), PyArray_STRIDES(x) + rank}});
+  std::vector<std::int64_t> shape(PyArray_DIMS(x), PyArray_DIMS(x) + PyArray_NDIM(x));
+  Layout cells = cells_of(subject.function, x);
   Strings strings;
   if (type == NPY_OBJECT) {
     strings = std::make_shared<Objects>(subject, std::move(cells));
@@ -156,6 +165,15 @@ std::optional<Operand> strings_operand(Subject subject, nb::handle array) {
   }
   return Operand{column_of(std::move(strings), std::move(shape), subject.function),
                  nb::borrow(array)};
+}
+
+std::optional<nb::object> cells_at(nb::handle array, std::span<const std::int64_t> positions) {
+  PyArrayObject* x = as_array(array);
+  const auto width = static_cast<std::size_t>(PyArray_ITEMSIZE(x));
+  if (!PyArray_ISSTRING(x) || positions.empty() || width == 0) return std::nullopt;
+  Buffer<std::byte> cells = cpu::cells_at(cells_of("", x), width, positions, threads());
+  return to_numpy(Array{std::move(cells), DType::kString, {std::ssize(positions)}},
+                  nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(x))));
 }
 
 nb::object objects_at(const ArrayView& column, std::span<const std::int64_t> positions) {

@@ -14,7 +14,7 @@ class Key:
     def __init__(self, subject: str, x: Any) -> None:
         self.subject = subject
         self._x = x
-        found = _columns.read_fields(subject, x)
+        found = None if type(x) is np.ndarray else _columns.read_fields(subject, x)
         if found is None:
             found = _inputs.read(subject, x, differentiable=False)
         if isinstance(found, list) and not found:
@@ -49,6 +49,8 @@ class Key:
 
     def rows_at(self, index: Any) -> Any:
         x = self._x
+        if type(x) is np.ndarray and x.dtype.kind in "SU" and x.dtype.isnative and x.ndim == 1:
+            return _core.values_at(self.operands[0], np.asarray(index))
         if isinstance(x, class_of("torch", "Tensor")):
             return x[index]
         index = np.asarray(index)

@@ -268,7 +268,8 @@ TEST_P(Schedules, Sort) {
 
 TEST_P(Schedules, Partition) {
   sweep(Schedule::kPartition, [&](Input&, UniqueOptions&, Plan& plan) {
-    plan.partition = {cpu::kMinRanges << random_() % 5, random_() % 4 == 0};
+    plan.partition = {cpu::kMinRanges << random_() % (random_() % 4 == 0 ? 9 : 5),
+                      random_() % 4 == 0};
     return true;
   });
 }

@@ -35,9 +35,16 @@ std::size_t estimate_runs(const KeyReader<Key>& input) {
 
 template <class Key>
 Plan plan_for(const Task<Key>& task) {
-  return make_plan({task.size(), task.input.format(), task.wanted, this_machine(task.threads),
-                    estimate_runs(task.input)},
-                   task.input.sample(sample_size(task.size()), task.seed, task.threads));
+  // By first appearance nothing is sorted, so a sample has less to save.
+  constexpr std::size_t kMinSampledUnsorted = 2048;
+  const bool samples = task.wanted.sorted || task.size() >= kMinSampledUnsorted;
+  Plan plan =
+      make_plan({task.size(), task.input.format(), task.wanted, this_machine(task.threads),
+                 estimate_runs(task.input)},
+                task.input.sample(samples ? sample_size(task.size()) : 0, task.seed, task.threads));
+  // A table would read the input three times.
+  if (task.checker != nullptr) plan.table.reset();
+  return plan;
 }
 
 template <class Key>

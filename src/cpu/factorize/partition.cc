@@ -76,9 +76,12 @@ class PartitionSchedule {
     parallel_for(at_once, at_once, [&](std::size_t, std::size_t) { placement_.write_parked(); });
   }
 
-  // A byte a key, or three with positions, and what a thread does not need for itself.
+  // A byte a key, or with positions what their ranges leave of four, and what a thread does not
+  // need for itself.
   std::size_t spare_bytes() const {
-    return task_.size() * (task_.wants_positions() ? 3 : 1) + task_.threads * kFreeBytesPerThread;
+    const std::size_t left = parts_.parts() > kMaxByteRanges ? 2 : 3;
+    return task_.size() * (task_.wants_positions() ? left : 1) +
+           task_.threads * kFreeBytesPerThread;
   }
 
   void solve(std::size_t range, RangeSolver<Key>& solver, std::size_t threads) {

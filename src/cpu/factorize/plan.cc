@@ -37,6 +37,8 @@ constexpr std::size_t kSortKeysPerThread = 4096;
 // that fit the L2 cache beat sizes in between: 7.7 against 8.8 ns a key for a million.
 constexpr std::size_t kSmallRange = 3000;
 constexpr std::size_t kLargeRange = 40000;
+// On average, so that few exceed what one RangeSolver takes.
+constexpr std::size_t kLargestRange = kMaxRangeSize / 4 * 3;
 
 // An outlier costs some ten times what a key within the table does, and this much memory.
 constexpr std::size_t kKeysPerOutlier = 32;
@@ -199,9 +201,16 @@ Schedule plan_last(const Problem& problem, const Buffer<Key>& sorted, const Repe
 }
 
 PartitionPlan plan_partition(const Problem& problem, std::size_t threads) {
-  const std::size_t length = problem.size <= kMaxRanges * kSmallRange ? kSmallRange : kLargeRange;
-  const std::size_t ranges = std::max(problem.size / length, 8 * threads);
-  return {.ranges = std::clamp(std::bit_ceil(ranges), kMinRanges, kMaxRanges),
+  const std::size_t length = problem.size <= kQuickRanges * kSmallRange ? kSmallRange : kLargeRange;
+  std::size_t ranges = std::clamp(std::bit_ceil(std::max(problem.size / length, 8 * threads)),
+                                  kMinRanges, kQuickRanges);
+  // Many threads need several each. Only with positions does the scratch allow two bytes a key.
+  const std::size_t most = problem.wants_positions() ? kMaxRanges : kMaxByteRanges;
+  ranges = std::clamp(std::bit_ceil(4 * threads), ranges, most);
+  // More ranges are slower to fill, but quicker than partitioning each again.
+  const std::size_t cached = std::bit_ceil(problem.size / kLargestRange + 1);
+  if (cached <= most) ranges = std::max(ranges, cached);
+  return {.ranges = ranges,
           .wide_positions = problem.size > (problem.wanted.sorted ? UINT32_MAX : INT32_MAX)};
 }
 

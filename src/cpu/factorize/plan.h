@@ -56,8 +56,8 @@ struct HashPlan {
 };
 
 struct PartitionPlan {
-  std::size_t ranges = kMaxRanges;  // A power of two, at least kMinRanges.
-  bool wide_positions = false;      // Whether a position, with any flag, needs 64 bits.
+  std::size_t ranges = kQuickRanges;  // A power of two, from kMinRanges to kMaxRanges.
+  bool wide_positions = false;        // Whether a position, with any flag, needs 64 bits.
 };
 
 struct Plan {

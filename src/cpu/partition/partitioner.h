@@ -29,9 +29,10 @@ class Partitioner {
                [&](std::size_t begin, std::size_t end, std::size_t* counts) {
                  classify(begin, end, splitters.tree(), counts);
                }) {
-    if (dominant_)
-      first_dominant_ =
-          static_cast<std::size_t>(std::ranges::find(ranges_, *dominant_) - ranges_.begin());
+    const auto first_in = [&](const auto& ranges) {
+      return static_cast<std::size_t>(std::ranges::find(ranges, *dominant_) - ranges.begin());
+    };
+    if (dominant_) first_dominant_ = is_wide_ ? first_in(wide_ranges_) : first_in(ranges_);
   }
 
   const Partition& parts() const { return parts_; }
@@ -118,13 +119,18 @@ class Partitioner {
   }
 
   // Frees the memory that scatter and unscatter need.
-  void release() { ranges_ = {}; }
+  void release() {
+    ranges_ = {};
+    wide_ranges_ = {};
+  }
 
  private:
   // Calls visit(i, range) for each key of a block that is not dominant.
   template <class Visitor>
   void for_each_moved(std::size_t position, std::size_t size, const Visitor visit) const {
-    const std::uint8_t* ranges = &ranges_[position];
+    Block<std::uint16_t> widened;
+    if (!is_wide_) std::copy_n(&ranges_[position], size, widened.data());
+    const std::uint16_t* ranges = is_wide_ ? &wide_ranges_[position] : widened.data();
     if (!dominant_) {
       for (std::size_t i = 0; i < size; ++i) visit(i, ranges[i]);
       return;
@@ -140,6 +146,12 @@ class Partitioner {
     constexpr std::size_t kBatchSize = 16384;
     std::size_t counted = begin;
     input_.for_each_block(begin, end, [&](const Key* keys, std::size_t size, std::size_t position) {
+      if (is_wide_) {
+        std::uint16_t* ranges = &wide_ranges_[position];
+        kernels_.classify_wide(keys, size, tree, ranges);
+        for (std::size_t i = 0; i < size; ++i) ++counts[ranges[i]];
+        return;
+      }
       kernels_.classify(keys, size, tree, &ranges_[position]);
       const std::size_t done = position + size;
       if (done - counted < kBatchSize && done < end) return;
@@ -151,10 +163,13 @@ class Partitioner {
 
   const KeyReader<Key>& input_;
   const Splitters<Key>& splitters_;
-  const std::optional<std::uint8_t> dominant_;
+  const std::optional<std::uint16_t> dominant_;
   std::size_t first_dominant_ = 0;  // Its position.
   const ClassifyKernels<Key>& kernels_ = ClassifyKernels<Key>::get();
-  Buffer<std::uint8_t> ranges_{input_.size()};
+  const bool is_wide_ = splitters_.tree().ranges > kMaxByteRanges;
+  // Each key's range is in one of these.
+  Buffer<std::uint8_t> ranges_{is_wide_ ? 0 : input_.size()};
+  Buffer<std::uint16_t> wide_ranges_{is_wide_ ? input_.size() : 0};
   Partition parts_;
 };
 

@@ -16,7 +16,7 @@ template <class Key>
 void lay_grid(std::size_t splitters, SplitterTree<Key>& tree) {
   const Key base = tree.splitters[0];
   tree.top = tree.splitters[splitters - 1];
-  const std::size_t cells = tree.ranges * kGridCellsPerRange;
+  const std::size_t cells = std::min(tree.ranges * kGridCellsPerRange, kMaxGridCells);
   tree.cell_shift = static_cast<int>(std::bit_width((tree.top - base) / cells));
   tree.lowest_ranges.resize(cells);
   std::size_t filled = 0;
@@ -37,7 +37,8 @@ template <class Key>
 Splitters<Key>::Splitters(Buffer<Key> sample, std::size_t count) {
   sort_keys(sample.data(), sample.size());
   auto& last_keys = tree_.splitters;
-  last_keys.fill(~Key{0});
+  last_keys.resize(2 * std::max(count, kQuickRanges));
+  std::ranges::fill(last_keys, ~Key{0});
   tree_.ranges = count;
   std::size_t ranges = 0;
   std::size_t dominant_count = sample.size() / kDominantShare;
@@ -53,7 +54,7 @@ Splitters<Key>::Splitters(Buffer<Key> sample, std::size_t count) {
       if (follows_gap) last_keys[ranges++] = key - 1;
       if (copies > dominant_count) {
         dominant_count = copies;
-        dominant_range_ = static_cast<std::uint8_t>(ranges);
+        dominant_range_ = static_cast<std::uint16_t>(ranges);
       }
     }
     last_keys[ranges++] = key;
@@ -61,7 +62,7 @@ Splitters<Key>::Splitters(Buffer<Key> sample, std::size_t count) {
   }
 
   // Range r ends at the node that an in-order walk visits r-th.
-  for (std::size_t range = 0; range + 1 < count; ++range) {
+  for (std::size_t range = 0; count <= kQuickRanges && range + 1 < count; ++range) {
     tree_.nodes[(count + range + 1) >> (std::countr_zero(range + 1) + 1)] = last_keys[range];
   }
   lay_grid(ranges, tree_);

@@ -35,11 +35,11 @@ class Splitters {
   }
 
   // The range of a key so common that it is cheaper to leave it out than to move it.
-  std::optional<std::uint8_t> dominant_range() const { return dominant_range_; }
+  std::optional<std::uint16_t> dominant_range() const { return dominant_range_; }
 
  private:
   SplitterTree<Key> tree_{};
-  std::optional<std::uint8_t> dominant_range_;
+  std::optional<std::uint16_t> dominant_range_;
 };
 
 }  // namespace tallymark::cpu

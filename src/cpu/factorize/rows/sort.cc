@@ -129,7 +129,7 @@ class RowSorter {
         threads_for({tie.begin, tie.end, tie.column, true}, threads));
     const std::size_t count =
         std::clamp(std::bit_ceil(std::max(tie.size() / kPartRows, 8 * sorters.size())), kMinRanges,
-                   kMaxRanges);
+                   kQuickRanges);
     const KeyReader<std::uint64_t> reader({words, tie.size()});
     const Splitters splitters(
         reader.sample(std::min(tie.size(), count * kSamplesPerPart), tie.pivot(), sort_threads),

@@ -135,6 +135,12 @@ void StringKeys::gather(std::span<const std::size_t> positions, std::uint64_t* k
 
 void StringKeys::read(std::size_t begin, std::size_t count, std::uint64_t* keys) const {
   TextBlock block;
+  // The last few strings of a source are not padded. Apart, they do not slow the others.
+  constexpr std::size_t kUnpadded = 32;
+  if (begin + count == strings_.size() && count > 2 * kUnpadded) {
+    read(begin + count - kUnpadded, kUnpadded, keys + count - kUnpadded);
+    count -= kUnpadded;
+  }
   block.read(strings_, begin, count);
   make(block, keys);
 }

@@ -31,7 +31,7 @@ HWY_INLINE V look_up(D d, const hn::TFromD<D>* table, V index) {
 template <std::size_t kNodes, class D, class V = hn::Vec<D>>
 HWY_INLINE void descend(D d, const SplitterTree<hn::TFromD<D>>& tree, const std::array<V, 4>& keys,
                         std::array<V, 4>& nodes) {
-  if constexpr (kNodes < kMaxRanges) {
+  if constexpr (kNodes < kQuickRanges) {
     if (kNodes >= kMinRanges && kNodes == tree.ranges) return;
     for (std::size_t i = 0; i < keys.size(); ++i) {
       const auto goes_right = hn::Gt(keys[i], look_up<kNodes>(d, &tree.nodes[kNodes], nodes[i]));
@@ -42,9 +42,9 @@ HWY_INLINE void descend(D d, const SplitterTree<hn::TFromD<D>>& tree, const std:
   }
 }
 
-template <class Key>
+template <class Key, class Range>
 void classify_by_grid(const Key* keys, std::size_t size, const SplitterTree<Key>& tree,
-                      std::uint8_t* ranges) {
+                      Range* ranges) {
   const hn::ScalableTag<Key> d;
   const Key* splitters = tree.splitters.data();
   const auto base = hn::Set(d, splitters[0]);
@@ -53,20 +53,21 @@ void classify_by_grid(const Key* keys, std::size_t size, const SplitterTree<Key>
     const auto inside = hn::Min(hn::Max(at.load(d, keys), base), hn::Set(d, tree.top));
     hn::StoreU(hn::ShiftRightSame(hn::Sub(inside, base), tree.cell_shift), d, &cells[at.offset]);
   });
-  const std::uint8_t* lowest = tree.lowest_ranges.data();
+  const std::uint16_t* lowest = tree.lowest_ranges.data();
   const auto search = [&](auto first_step) TALLYMARK_SIMD_LAMBDA {
     for (std::size_t i = 0; i < size; ++i) {
       std::size_t range = lowest[cells[i]];
       for (std::size_t step = first_step; step > 0; step /= 2)
         range += step * static_cast<std::size_t>(keys[i] > splitters[range + step - 1]);
-      ranges[i] = static_cast<std::uint8_t>(range);
+      ranges[i] = static_cast<Range>(range);
     }
   };
   // Short searches are unrolled. Steps too many do no harm.
   if (tree.first_step <= 1) return search(std::integral_constant<std::size_t, 1>());
   if (tree.first_step <= 2) return search(std::integral_constant<std::size_t, 2>());
   if (tree.first_step <= 8) return search(std::integral_constant<std::size_t, 8>());
-  search(std::integral_constant<std::size_t, kMaxRanges / 2>());
+  if (tree.first_step <= 64) return search(std::integral_constant<std::size_t, 64>());
+  search(tree.first_step);
 }
 
 template <class Key>
@@ -78,7 +79,8 @@ void classify(const Key* keys, std::size_t size, const SplitterTree<Key>& tree,
   // The permutes take time for each vector of splitters, and the grid for each of its steps.
   if constexpr (kLanes >= 8) {
     const bool permutes_win =
-        kLanes * sizeof(Key) >= 64 || tree.ranges <= 4 * kLanes * tree.first_step;
+        tree.ranges <= kQuickRanges &&
+        (kLanes * sizeof(Key) >= 64 || tree.ranges <= 4 * kLanes * tree.first_step);
     const hn::Rebind<std::uint8_t, decltype(d)> d8;
     for (; permutes_win && done + 4 * kLanes <= size; done += 4 * kLanes) {
       std::array<hn::Vec<decltype(d)>, 4> group;
@@ -112,7 +114,7 @@ void count(const std::uint8_t* ranges, std::size_t size, std::size_t range_count
     return;
   }
   // Copies let the additions overlap when neighbours share a range.
-  std::array<std::array<std::uint32_t, kMaxRanges>, 4> copies{};
+  std::array<std::array<std::uint32_t, kMaxByteRanges>, 4> copies{};
   std::size_t i = 0;
   while (i + copies.size() <= size) {
     for (auto& copy : copies) ++copy[ranges[i++]];
@@ -123,13 +125,13 @@ void count(const std::uint8_t* ranges, std::size_t size, std::size_t range_count
   }
 }
 
-std::size_t find_others(const std::uint8_t* ranges, std::size_t size, std::uint8_t excluded,
+std::size_t find_others(const std::uint16_t* ranges, std::size_t size, std::uint16_t excluded,
                         std::uint32_t* positions) {
   const hn::ScalableTag<std::uint32_t> d;
-  const hn::Rebind<std::uint8_t, decltype(d)> d8;
+  const hn::Rebind<std::uint16_t, decltype(d)> d16;
   std::size_t found = 0;
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-    const auto others = hn::Ne(hn::PromoteTo(d, at.load(d8, ranges)), hn::Set(d, excluded));
+    const auto others = hn::Ne(hn::PromoteTo(d, at.load(d16, ranges)), hn::Set(d, excluded));
     found += append_positions(d, at.offset, at.within(d, others), positions + found);
   });
   return found;
@@ -137,7 +139,8 @@ std::size_t find_others(const std::uint8_t* ranges, std::size_t size, std::uint8
 
 template <class Key>
 const ClassifyKernels<Key>* classify_kernels() {
-  static constexpr ClassifyKernels<Key> kTable{classify<Key>, count, find_others};
+  static constexpr ClassifyKernels<Key> kTable{classify<Key>, classify_by_grid<Key, std::uint16_t>,
+                                               count, find_others};
   return &kTable;
 }
 
