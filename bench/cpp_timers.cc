@@ -4,7 +4,9 @@
 #include <chrono>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 #include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 #include <hwy/base.h>
@@ -106,6 +108,23 @@ extern "C" TALLYMARK_EXPORT double time_unique_form(const void* data, int dtype,
     if (form == 0) return tallymark::unique(x, {.inverse = true, .sorted = false}).values.size();
     if (form == 1) return tallymark::unique_consecutive(x, {.inverse = true}).values.size();
     return tallymark::unique_padded(x, {&zero, x.dtype}).values.size();
+  });
+}
+
+// Counts the strings between `size` + 1 offsets, with group_by or else std::unordered_map.
+extern "C" TALLYMARK_EXPORT double time_string_counts(const char* text, const std::int32_t* offsets,
+                                                      std::int64_t size, bool ours, int calls) {
+  std::vector<std::string_view> strings(static_cast<std::size_t>(size));
+  for (std::size_t i = 0; i < strings.size(); ++i)
+    strings[i] = {text + offsets[i], text + offsets[i + 1]};
+  return seconds_for(calls, [&] {
+    if (ours) {
+      const tallymark::Column column = tallymark::Column::strings(strings);
+      return tallymark::unique_strings(column, {.counts = true, .sorted = false}).counts.size();
+    }
+    std::unordered_map<std::string_view, std::int64_t> counts;
+    for (const std::string_view string : strings) ++counts[string];
+    return counts.size();
   });
 }
 

@@ -1,5 +1,6 @@
 """The benchmark of group_by: strings in each form, other keys, and members."""
 
+import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -11,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
+from cpp_timers import CppTimers
 from distributions import Array, real_words
 from numpy.random import Generator
 from report import SMALL, Family
@@ -162,7 +164,13 @@ def members_case(groups: int, size: int) -> Case:
     )
 
 
-def case_for(label: Label) -> Case:
+def time_in_cpp(case: Case, text: Any, cpp: CppTimers) -> None:
+    _, offsets, data = (buffer and ctypes.c_void_p(buffer.address) for buffer in text.buffers())
+    timer = partial(cpp.timer, "time_string_counts", data, offsets, ctypes.c_int64(len(text)))
+    case.cpp, case.cpp_peers = timer(True), {"unordered_map": timer(False)}
+
+
+def case_for(label: Label, cpp: CppTimers) -> Case:
     (holder, row), form, size = label[0].split("/"), label[1], label[2]
     if form == "members":
         return members_case(MEMBERS[row], size)
@@ -173,14 +181,17 @@ def case_for(label: Label) -> Case:
         peers = {"pandas": partial(pd.factorize, x)}
     else:
         peers = {"pandas": partial(pd.Series(x, dtype=object).value_counts, sort=False)}
-    return Case(partial(ours, x, form), partial(check, x, arrow, form), peers)
+    case = Case(partial(ours, x, form), partial(check, x, arrow, form), peers)
+    if (holder, form) == ("arrow", "counts"):
+        time_in_cpp(case, arrow, cpp)
+    return case
 
 
 FORMS = ["counts", "codes"]
 SUITE = Suite(
     "keys",
     labels,
-    lambda label, _: case_for(label),
+    case_for,
     [
         Family("from 1 million: strings", FORMS, rows=r"^(?!objects|other)"),
         Family("from 1 million: objects", FORMS, rows="^objects"),

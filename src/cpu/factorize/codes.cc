@@ -8,18 +8,6 @@
 #include "cpu/runtime/parallel.h"
 
 namespace tallymark::cpu {
-namespace {
-
-void copy_all(CodeSpan from, std::size_t size, std::span<const std::int64_t> ranks, CodeSpan to,
-              std::size_t threads) {
-  // A lookup takes as long as streaming two words.
-  const std::size_t bytes_each = ranks.empty() ? from.width + to.width : 2 * sizeof ranks[0];
-  for_each_streamed_chunk(size, bytes_each, threads, [&](std::size_t begin, std::size_t end) {
-    from.copy(begin, end, ranks, to);
-  });
-}
-
-}  // namespace
 
 void CodeSpan::write(std::size_t position, std::span<const std::uint32_t> labels,
                      const std::uint32_t* starts) const {
@@ -50,21 +38,29 @@ void CodeSpan::copy(std::size_t begin, std::size_t end, std::span<const std::int
   });
 }
 
+void CodeSpan::copy_all(std::size_t size, std::span<const std::int64_t> ranks, CodeSpan to,
+                        std::size_t threads) const {
+  // A lookup takes as long as streaming two words.
+  const std::size_t bytes_each = ranks.empty() ? width + to.width : 2 * sizeof ranks[0];
+  for_each_streamed_chunk(size, bytes_each, threads,
+                          [&](std::size_t begin, std::size_t end) { copy(begin, end, ranks, to); });
+}
+
 std::size_t Codes::width_for(std::size_t classes) {
   return std::bit_ceil(divide_up(std::bit_width(std::max<std::size_t>(classes, 1) - 1), 8));
 }
 
 void Codes::recode(std::span<const std::int64_t> ranks, std::size_t classes, std::size_t threads) {
-  if (width_for(classes) == width_) return copy_all(span(), size(), ranks, span(), threads);
+  if (width_for(classes) == width_) return span().copy_all(size(), ranks, span(), threads);
   Codes other(size(), width_for(classes));
-  copy_all(span(), size(), ranks, other.span(), threads);
+  span().copy_all(size(), ranks, other.span(), threads);
   *this = std::move(other);
 }
 
 Codes codes_in_width(const Layout& plain, std::size_t width, std::size_t threads) {
   Codes codes(plain.size, width);
-  copy_all({const_cast<std::byte*>(plain.data), plain.format.width}, plain.size, {}, codes.span(),
-           threads);
+  CodeSpan{const_cast<std::byte*>(plain.data), plain.format.width}.copy_all(plain.size, {},
+                                                                            codes.span(), threads);
   return codes;
 }
 

@@ -32,6 +32,8 @@ struct CodeSpan {
   // Writes ranks[code], or without ranks the code, to the same places of `to`, which may be this.
   void copy(std::size_t begin, std::size_t end, std::span<const std::int64_t> ranks,
             CodeSpan to) const;
+  void copy_all(std::size_t size, std::span<const std::int64_t> ranks, CodeSpan to,
+                std::size_t threads) const;
 };
 
 class Codes {

@@ -15,9 +15,6 @@
 namespace tallymark::cpu {
 namespace {
 
-// Of equally likely words, a stretch this many times their number lacks one in ten million.
-constexpr std::size_t kHeadPerWord = 16;
-
 int bits_in(std::span<const Digit> digits) {
   return std::accumulate(digits.begin(), digits.end(), 0,
                          [](int sum, const Digit& digit) { return sum + digit.bits(); });
@@ -101,9 +98,9 @@ Classes classes_of_narrow(std::span<const Digit> digits, std::size_t size, bool 
     return factorize(plain_layout(codes.span().data, codes.layout().format, rows),
                      {.index = true, .sorted = sorted}, threads);
   };
-  const std::size_t head = kHeadPerWord * possible;
-  UniqueResult<std::byte> found = solve(head < size / kHeadPerWord ? head : size);
-  if (head < size / kHeadPerWord && found.index.size() < possible) found = solve(size);
+  const std::size_t head = kHeadPerKey * possible;
+  UniqueResult<std::byte> found = solve(head < size / kHeadPerKey ? head : size);
+  if (head < size / kHeadPerKey && found.index.size() < possible) found = solve(size);
   auto& [values, index, inverse, counts] = found;
   Buffer<std::int64_t> ranks(span);
   bool are_ranks = Codes::width_for(index.size()) == codes.span().width;

@@ -10,6 +10,21 @@
 
 namespace tallymark::cpu {
 
+// Adds to bytes, and calls carry(id, count) for what they cannot hold.
+template <class Carry>
+void count_in_bytes(const std::uint32_t* ids, std::size_t size, std::uint8_t* counts,
+                    const Carry& carry) {
+  count_hot_apart(CellKernels::get(), ids, size, carry,
+                  [&](const std::uint32_t* others, std::size_t left) {
+                    // A byte's store could otherwise change the closure.
+                    std::uint8_t* const bytes = counts;
+                    for (std::size_t i = 0; i < left; ++i) {
+                      if (++bytes[others[i]] == 0) [[unlikely]]
+                        carry(others[i], UINT8_MAX + 1);
+                    }
+                  });
+}
+
 // The set needs the caches too. So many ids count in bytes, and only what those lose by wrapping
 // around goes to wide counters.
 class IdCounts {
@@ -24,15 +39,8 @@ class IdCounts {
       bytes_.resize(bound);
       std::fill(bytes_.begin() + old_size, bytes_.end(), 0);
     }
-    count_hot_apart(
-        kernels_, ids, size, [&](std::uint32_t id, std::size_t count) { add_wide(id, count); },
-        [this](const std::uint32_t* others, std::size_t left) {
-          std::uint8_t* bytes = bytes_.data();
-          for (std::size_t i = 0; i < left; ++i) {
-            if (++bytes[others[i]] == 0) [[unlikely]]
-              add_wide(others[i], UINT8_MAX + 1);
-          }
-        });
+    count_in_bytes(ids, size, bytes_.data(),
+                   [this](std::uint32_t id, std::size_t count) { add_wide(id, count); });
   }
 
   // The same where ids[i] occurs starts[i + 1] - starts[i] times.
@@ -59,7 +67,6 @@ class IdCounts {
     wide_.add_runs(&id, 1, std::array{0UL, count}.data());
   }
 
-  const CellKernels& kernels_ = CellKernels::get();
   Buffer<std::uint8_t> bytes_;
   Counters wide_;
 };

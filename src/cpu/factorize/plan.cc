@@ -55,9 +55,6 @@ constexpr std::size_t kFreeHashKeys = 30'000;
 // A set of fewer stays in the caches, where it is as quick as a table that must divide each key.
 constexpr std::size_t kCachedHashKeys = 8192;
 
-// Of equally likely keys, a stretch this many times their number lacks one in ten million.
-constexpr std::size_t kHeadPerKey = 16;
-
 // In a smaller input, the sample cannot find enough of the hot keys.
 constexpr std::size_t kMinHotSize = 200'000;
 

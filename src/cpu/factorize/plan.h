@@ -18,6 +18,9 @@ namespace tallymark::cpu {
 // What a plan may take of the 4 MiB of scratch that each thread is allowed at any input size.
 inline constexpr std::size_t kFreeBytesPerThread = std::size_t{3} << 20;
 
+// Of equally likely keys, a stretch this many times their number lacks one in ten million.
+inline constexpr std::size_t kHeadPerKey = 16;
+
 // kSort splits the keys once, so it has work for this many threads.
 inline constexpr std::size_t kSortSides = 2;
 
@@ -67,7 +70,7 @@ struct Plan {
   std::size_t max_cold = 0;  // The most keys that kHot may leave; 0 skips the schedule.
   Schedule last = Schedule::kPartition;
 
-  std::uint64_t median = 0;      // Where kSort splits the keys .
+  std::uint64_t median = 0;      // Where kSort splits the keys.
   std::size_t scan_threads = 1;  // For passes of about a nanosecond a key.
   std::size_t sort_threads = 1;  // For the last schedule.
   PartitionPlan partition{};

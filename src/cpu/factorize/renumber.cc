@@ -18,11 +18,8 @@ constexpr std::size_t kAccessBytes = 16;
 
 void relabel(std::span<std::int64_t> inverse, std::span<const std::int64_t> ranks,
              std::size_t threads) {
-  for_each_streamed_chunk(inverse.size(), kAccessBytes, threads, [=](auto begin, auto end) {
-    // The bound matters only if another thread has changed the input.
-    for (std::size_t i = begin; i < end; ++i)
-      inverse[i] = ranks[std::min(static_cast<std::size_t>(inverse[i]), ranks.size() - 1)];
-  });
+  const CodeSpan codes{reinterpret_cast<std::byte*>(inverse.data()), sizeof(std::int64_t)};
+  codes.copy_all(inverse.size(), ranks, codes, threads);
 }
 
 void permute(Buffer<std::int64_t>& elements, std::span<const std::int64_t> places,

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "cpu/accumulate/counters.h"
+#include "cpu/factorize/id_counts.h"
 #include "cpu/factorize/plan.h"
 #include "cpu/keys/run_collapser.h"
 #include "cpu/keyset/kernels/bitmap.h"
@@ -86,19 +87,12 @@ class Tally {
       counts[offset] = static_cast<std::uint8_t>(sum);
       if (sum > UINT8_MAX) carry(offset, sum - counts[offset]);
     };
-    if (runs.collapsed()) {
-      for (std::size_t run = 0; run < runs.size; ++run) add_run(offsets[run], runs.length(run));
-      return;
+    if (!runs.collapsed()) {
+      return count_in_bytes(offsets, runs.size, counts, [this](auto offset, std::size_t amount) {
+        carry(offset, static_cast<std::uint32_t>(amount));
+      });
     }
-    count_hot_apart(CellKernels::get(), offsets, runs.size, add_run,
-                    [=, this](const std::uint32_t* others, std::size_t size) {
-                      std::uint8_t* const bytes =
-                          counts;  // A byte's store could otherwise change the closure.
-                      for (std::size_t i = 0; i < size; ++i) {
-                        if (++bytes[others[i]] == 0) [[unlikely]]
-                          carry(others[i], UINT8_MAX + 1);
-                      }
-                    });
+    for (std::size_t run = 0; run < runs.size; ++run) add_run(offsets[run], runs.length(run));
   }
 
   [[gnu::noinline]] void carry(std::uint32_t offset, std::uint32_t amount) {
