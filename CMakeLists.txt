@@ -42,9 +42,11 @@ add_library(tallymark_objects OBJECT
   src/core/dims.cc
   src/core/elementwise.cc
   src/core/histogram.cc
+  src/core/key_type.cc
   src/core/layout.cc
   src/core/reduce.cc
   src/core/reduce_by.cc
+  src/core/sets.cc
   src/core/unique.cc
   src/cpu/accumulate/batch_reader.cc
   src/cpu/accumulate/direct.cc
@@ -103,6 +105,9 @@ add_library(tallymark_objects OBJECT
   src/cpu/keys/kernels/runs.cc
   src/cpu/keyset/hash.cc
   src/cpu/keyset/kernels/bitmap.cc
+  src/cpu/keyset/kernels/lookup.cc
+  src/cpu/keyset/plan.cc
+  src/cpu/keyset/positions.cc
   src/cpu/ops/bincount/bincount.cc
   src/cpu/ops/bincount/result.cc
   src/cpu/ops/bincount/source.cc
@@ -130,6 +135,15 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/reduce_by/solve.cc
   src/cpu/ops/reduce_by/source.cc
   src/cpu/ops/reduce_by/spreads.cc
+  src/cpu/ops/sets/combine.cc
+  src/cpu/ops/sets/convert.cc
+  src/cpu/ops/sets/kernels/utf8.cc
+  src/cpu/ops/sets/lookup.cc
+  src/cpu/ops/sets/marked_set.cc
+  src/cpu/ops/sets/numbers.cc
+  src/cpu/ops/sets/text_index.cc
+  src/cpu/ops/sets/texts.cc
+  src/cpu/ops/sets/word_index.cc
   src/cpu/ops/unique/consecutive.cc
   src/cpu/ops/unique/kernels/neighbours.cc
   src/cpu/ops/unique/padded.cc
@@ -166,6 +180,7 @@ add_library(tallymark_objects OBJECT
   src/ops/reduce.cc
   src/ops/reduce_by.cc
   src/ops/runtime.cc
+  src/ops/sets.cc
   src/ops/unique.cc
 )
 target_include_directories(tallymark_objects PUBLIC include src)

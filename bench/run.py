@@ -14,6 +14,7 @@ import database_suite
 import forms_suite
 import histogram_suite
 import keys_suite
+import lookup_suite
 import reduce_by_suite
 import report
 import rows_suite
@@ -33,6 +34,7 @@ SUITES = [
     rows_suite.SUITE,
     forms_suite.SUITE,
     keys_suite.SUITE,
+    lookup_suite.SUITE,
     bincount_suite.SUITE,
     histogram_suite.SUITE,
     reduce_by_suite.SUITE,

@@ -8,6 +8,7 @@ from typing import Any
 import bincount_suite
 import forms_suite
 import histogram_suite
+import lookup_suite
 import numpy as np
 import rows_suite
 import stream_suite
@@ -27,6 +28,7 @@ SIZES = 10_000, 4_000_000  # Log-uniform between these.
 FAMILIES = {
     "unique": [*UNIQUE_FORMS, *forms_suite.FORMS],
     "rows": [f"rows-{form}" for form in UNIQUE_FORMS],
+    "lookups and sets": [*lookup_suite.FORMS, *lookup_suite.SET_FORMS],
     "bincount": ["bins-counts", "bins-inexact32", "bins-inexact64"],
     "exact sums": ["bins-float32", "bins-float64"],
     "histogram": [f"histogram-{form}" for form in histogram_suite.FORMS],
@@ -81,6 +83,8 @@ def draw_label(rng: Generator, number: int) -> Label:
     dtype = pick(rng, DTYPES[:9] if "bins-" in form else DTYPES[form == "sign" :])
     if "histogram-" in form:
         dtype = pick(rng, ["uint8", "int16", "int32", "int64", "float32", "float64"])
+    if form in FAMILIES["lookups and sets"]:
+        dtype = pick(rng, [each for each in DTYPES if "float16" not in each])
     shape, layout = draw_shape(rng, form), pick(rng, ["dense", "dense", *LAYOUTS])
     size = math.prod(shape)
     most = 2 if dtype == "bool" else 2**62 if "float" in dtype else np.iinfo(dtype).max // 2
@@ -114,6 +118,11 @@ def case(label: Label, cpp: CppTimers) -> Case:
         chosen = histogram_suite.case_for([x], pick(rng, [bins, uneven]), None, variant)
     elif form in UNIQUE_FORMS:
         chosen = unique_suite.case_for(x, form, cpp)
+    elif form in FAMILIES["lookups and sets"]:
+        # The keys are some of the elements, and as many other values.
+        picked = rng.choice(x.ravel(), log_uniform(rng, 1, size))
+        others = rng.integers(0, int(span), len(picked)).astype(dtype)
+        chosen = lookup_suite.case_for(x, rng.permutation(np.union1d(picked, others)), form)
     elif form in forms_suite.FORMS:
         chosen = forms_suite.case_for(x, form, cpp)
     else:

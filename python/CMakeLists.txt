@@ -17,6 +17,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   binding/operands.cc
   binding/reduce.cc
   binding/reduce_by.cc
+  binding/sets.cc
   binding/unique.cc
 )
 target_compile_options(_core PRIVATE ${warnings})

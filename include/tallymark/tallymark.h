@@ -15,4 +15,5 @@
 #include "tallymark/reduce.h"
 #include "tallymark/reduce_by.h"
 #include "tallymark/runtime.h"
+#include "tallymark/sets.h"
 #include "tallymark/unique.h"

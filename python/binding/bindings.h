@@ -14,6 +14,7 @@ void bind_lists(nb::module_& module);
 
 void bind_unique(nb::module_& module);
 void bind_groups(nb::module_& module);
+void bind_sets(nb::module_& module);
 void bind_bincount(nb::module_& module);
 void bind_histogram(nb::module_& module);
 void bind_reductions(nb::module_& module);

@@ -70,6 +70,7 @@ NB_MODULE(_core, module) {
   python::bind_lists(module);
   python::bind_unique(module);
   python::bind_groups(module);
+  python::bind_sets(module);
   python::bind_bincount(module);
   python::bind_histogram(module);
   python::bind_reductions(module);

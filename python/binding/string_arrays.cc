@@ -134,7 +134,7 @@ PyObject* object_of(Text text, Encoding encoding) {
   const auto* data = reinterpret_cast<const char*>(text.data);
   const auto units = static_cast<Py_ssize_t>(text.units());
   if (encoding == Encoding::kBytes) return PyBytes_FromStringAndSize(data, units);
-  if (encoding == Encoding::kUtf8) return PyUnicode_DecodeUTF8(data, units, nullptr);
+  if (encoding == Encoding::kUtf8) return PyUnicode_DecodeUTF8(data, units, "surrogatepass");
   return PyUnicode_FromKindAndData(1 << text.unit_shift(), data, units);
 }
 

@@ -27,6 +27,7 @@ from ._reduce import (
 )
 from ._reduce_by import reduce_by
 from ._runtime import Info, get_num_threads, info, release_memory, set_num_threads
+from ._sets import KeySet, index_in, intersect1d, isin, setdiff1d, union1d
 from ._unique import (
     UniqueAllResult,
     UniqueCountsResult,
@@ -48,6 +49,7 @@ _threadpoolctl.connect()
 __all__ = [
     "Groups",
     "Info",
+    "KeySet",
     "Members",
     "UniqueAllResult",
     "UniqueCountsResult",
@@ -63,7 +65,10 @@ __all__ = [
     "group_by",
     "histogram",
     "histogram2d",
+    "index_in",
     "info",
+    "intersect1d",
+    "isin",
     "max",
     "min",
     "minmax",
@@ -75,7 +80,9 @@ __all__ = [
     "reduce_by",
     "release_memory",
     "set_num_threads",
+    "setdiff1d",
     "sign",
+    "union1d",
     "unique",
     "unique_all",
     "unique_consecutive",

@@ -34,6 +34,8 @@ def read(subject: str, x: Any, differentiable: bool = True) -> Operand:
         return _lists.read(subject, x, read)
     if isinstance(x, class_of("cupy", "ndarray")):
         return _cupy.read(subject, x)
+    if isinstance(x, Operand):
+        return x
     if (column := _columns.read(subject, x)) is not None:
         return column
     # The `__array__` of these two would drop the mask of what they wrap.

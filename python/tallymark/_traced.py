@@ -216,6 +216,33 @@ def _bincount_op(x: Any, weights: Any, length: Any, out_of_range: Any, dtype: An
     return ops.bincount_capturable if always_fits else ops.bincount
 
 
+def _keys_in_graph(keys: Any) -> Any:
+    """Python's integers, or its floats, as a tensor that holds them exactly."""
+    items = keys if isinstance(keys, (list, tuple)) else [keys]
+    if all(type(each) is int and _is_number(each) for each in items):
+        return torch.tensor(keys, dtype=torch.int64, device="cpu")
+    if all(type(each) is float for each in items):
+        return torch.tensor(keys, dtype=torch.float64, device="cpu")
+    return keys
+
+
+def _look_up(name: str, x: Any, keys: Any, axis: Any, **flags: bool) -> Any:
+    if torch.compiler.is_dynamo_compiling():
+        keys = _keys_in_graph(keys) if isinstance(x, Tensor) else keys
+        if not (isinstance(x, Tensor) and isinstance(keys, Tensor) and _are_integers(axis)):
+            return _outside_the_graph(name, x, keys, axis=axis, **flags)
+    x, keys = _tensor(f"{name}: x", x), _tensor(f"{name}: keys", keys)
+    return getattr(ops, name)(x, keys, axis=_integer(f"{name}: axis", axis), **flags)
+
+
+def isin(x: Any, keys: Any, invert: Any, axis: Any, equal_nan: Any) -> Any:
+    return _look_up("isin", x, keys, axis, invert=bool(invert), equal_nan=bool(equal_nan))
+
+
+def index_in(x: Any, keys: Any, axis: Any, equal_nan: Any) -> Any:
+    return _look_up("index_in", x, keys, axis, equal_nan=bool(equal_nan))
+
+
 def bincount(
     x: Any,
     weights: Any,

@@ -120,6 +120,25 @@ def _padded_batched(op: Any, x: Tensor, **options: Any) -> list[Tensor]:
     return [torch.stack(outputs)[: len(x)] for outputs in zip(*samples, strict=True)]
 
 
+def _lookup_batched(op: Any, x: Tensor, keys: Tensor, axis: int | None, **options: Any) -> Any:
+    if len(x) == 0:
+        one = op(x.new_zeros(x.shape[1:]), keys.new_zeros(keys.shape[1:]), axis=axis, **options)
+        return one.new_empty([0, *one.shape])
+    if keys.stride(0) == 0 and axis is None:
+        return op(x, keys[0], **options)
+    return torch.stack([op(*each, axis=axis, **options) for each in zip(x, keys, strict=True)])
+
+
+def _lookup(function: _Function, options: str, dtype: torch.dtype) -> _Op:
+    return _Op(
+        f"(Tensor x, Tensor keys, *, {options}) -> Tensor",
+        lambda **arguments: _dense(function(**arguments)),
+        lambda x, axis, **_: x.new_empty(x.shape if axis is None else [x.shape[axis]], dtype=dtype),
+        _lookup_batched,
+        differentiable=(),
+    )
+
+
 def _bincount_shape(
     x: Tensor, weights: Tensor | None, length: Any, axis: int | None, dtype: Any, **_: Any
 ) -> Tensor:
@@ -274,6 +293,10 @@ _OPS = {
         _padded_shapes,
         _padded_batched,
     ),
+    "isin": _lookup(
+        _core.isin, "bool invert=False, int? axis=None, bool equal_nan=False", torch.bool
+    ),
+    "index_in": _lookup(_core.index_in, "int? axis=None, bool equal_nan=True", torch.int64),
     "bincount": _Op(
         "(Tensor x, Tensor? weights=None, SymInt minlength=0, *, SymInt? length=None, "
         'str out_of_range="raise", int? axis=None, ScalarType? dtype=None, bool exact=True)'

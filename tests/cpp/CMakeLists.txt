@@ -27,6 +27,7 @@ add_executable(tallymark_tests
   reference.cc
   rows_test.cc
   schedule_test.cc
+  sets_test.cc
 )
 target_link_libraries(tallymark_tests PRIVATE tallymark_objects GTest::gtest_main)
 # GCC 12 sees overlapping copies in std::string where there are none.

@@ -74,6 +74,8 @@ std::vector<std::function<void()>> calls_on(const ArrayView& x, Random& random) 
       [=] { unique(Column::categorical(x, view_of(kIds), options.counts), options); },
       [=] { argmax(Column::categorical(x, view_of(kIds), options.counts)); },
       [=] { argmax(Column::masked(x, {x.data, DType::kBool, x.shape})); },
+      [=] { isin(view_of(kIds), x), index_in(rows, rows, {.axis = 0}); },
+      [=] { KeySet(x).index(Column::categorical(x, view_of(kIds), false)); },
       [=] { bincount(x, &x, bins); },
       [=] { bincount(view_of(kIds), &x, bins); },
       [=] { bincount(x, nullptr, {.length = bins.length}); },

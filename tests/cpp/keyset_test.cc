@@ -65,7 +65,7 @@ class KeySets : public OnEachIsa {
     cpu::Block<std::uint32_t> found;
     set.find(sought, found.data());
     for (std::size_t i = 0; i < sought.size(); ++i)
-      ASSERT_EQ(found[i], sought[i] % 2 == 0 ? ids[i] : Set::kAbsent);
+      ASSERT_EQ(found[i], sought[i] % 2 == 0 ? ids[i] : cpu::kAbsent);
   }
 };
 

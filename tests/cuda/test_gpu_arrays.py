@@ -187,3 +187,14 @@ def test_histograms_and_joint_counts_are_refused(gpu):
     ):
         with pytest.raises(TypeError, match=r"on cuda:0, but .* only on the CPU"):
             call(gpu.upload(x))
+
+
+def test_lookups_and_sets_are_refused(gpu):
+    x = gpu.upload(np.arange(3))
+    for function in (tm.isin, tm.index_in, tm.intersect1d, tm.union1d, tm.setdiff1d):
+        for inputs in [(x, [1]), ([1], x)]:
+            with pytest.raises(TypeError, match=f"{function.__name__} runs only on the CPU"):
+                function(*inputs)
+    for call in (tm.KeySet, tm.KeySet([1]).contains, tm.KeySet([1]).index):
+        with pytest.raises(TypeError, match="on cuda:0, but KeySet"):
+            call(x)

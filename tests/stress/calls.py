@@ -27,6 +27,13 @@ def calls_of_size(n):
         partial(tm.unique_all, (ids[narrow // 2] >> narrow % 60).astype("S")),
         partial(tm.unique_all, np.rec.fromarrays([narrow % 7, floats, ids]).view(np.ndarray)),
         lambda: tm.group_by(narrow % 5000, grid.ravel() > 0.5).members(),
+        partial(tm.isin, narrow, outliers[: n // 3] % n),
+        partial(tm.index_in, floats[: n // 9], floats.astype(np.float32)),
+        partial(tm.index_in, ids, ids[narrow % 50]),
+        partial(tm.index_in, narrow.astype("U"), narrow[::2].astype("T")),
+        *(partial(tm.isin, x, x[::3], axis=0) for x in (grid, narrow.reshape(-1, 4) % 9)),
+        lambda: tm.KeySet(ids).index(outliers),
+        *(partial(each, narrow, outliers) for each in (tm.intersect1d, tm.union1d, tm.setdiff1d)),
         *(
             partial(tm.bincount, x, w)
             for x in (narrow % 99, narrow * 9)

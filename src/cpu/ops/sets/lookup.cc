@@ -1,0 +1,270 @@
+#include "cpu/ops/sets/lookup.h"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "core/chunks.h"
+#include "cpu/ops/sets/texts.h"
+#include "cpu/read/block_reader.h"
+#include "cpu/read/chunks.h"
+#include "cpu/read/gather.h"
+#include "cpu/runtime/atomics.h"
+#include "cpu/runtime/isa.h"
+#include "cpu/runtime/parallel.h"
+#include "interop/strings.h"
+
+namespace tallymark::cpu::sets {
+namespace {
+
+// Holds the locks of one side's strings. The other side's may be the same, so never both.
+class Locked {
+ public:
+  explicit Locked(const Entries& entries) : entries_(entries) {
+    for (const KeyColumn& column : entries.columns) {
+      if (column.strings() != nullptr) column.strings()->lock();
+    }
+  }
+  Locked(const Locked&) = delete;
+  ~Locked() {
+    for (std::size_t i = entries_.columns.size(); i-- > 0;) {
+      if (const StringSource* strings = entries_.columns[i].strings()) strings->unlock();
+    }
+  }
+
+ private:
+  const Entries& entries_;
+};
+
+// In the types of `other`, so that the side which is read more needs no conversion.
+Comparison comparison_of(const Entries& indexed, const Entries& other, bool equal_nan) {
+  Comparison comparison{{}, equal_nan};
+  for (std::size_t i = 0; i < indexed.columns.size(); ++i) {
+    const KeyColumn& own = indexed.columns[i];
+    const KeyType type = other.columns[i].is_blank ? own.type : other.columns[i].type;
+    comparison.columns.push_back({type, type.dtype == DType::kString || own.may_have_missing()});
+  }
+  return comparison;
+}
+
+std::unique_ptr<Index> index_of(const Build& build) {
+  const Locked locked(build.entries);
+  if (!build.entries.are_single()) {
+    if (std::unique_ptr<Index> index = index_of_packed_rows(build)) return index;
+  } else if (build.comparison.columns[0].type.dtype != DType::kString) {
+    return index_of_numbers(build);
+  }
+  return index_of_texts(build);
+}
+
+// Calls visit(finder, begin, count) for each block of x.
+template <class Visitor>
+void for_each_block(const Index& index, const Entries& x, std::size_t threads,
+                    const Visitor& visit) {
+  const Locked locked(x);
+  for_each_streamed_chunk(x.size, cost_of(x), threads, [&](std::size_t begin, std::size_t end) {
+    const std::unique_ptr<Finder> finder = index.finder(x);
+    for (; begin < end; begin += kBlockSize)
+      visit(*finder, begin, std::min(kBlockSize, end - begin));
+  });
+}
+
+class Answers {
+ public:
+  Answers(std::size_t size, Question question) : question_(question), bytes_(size * width()) {}
+
+  std::size_t width() const { return question_ == Question::kWhere ? sizeof(std::int64_t) : 1; }
+  std::byte* at(std::size_t position) { return &bytes_[position * width()]; }
+  Buffer<std::byte> release() { return std::move(bytes_); }
+
+  void ask(Finder& finder, std::size_t begin, std::size_t count) {
+    if (question_ == Question::kWhere)
+      return finder.find(begin, count, reinterpret_cast<std::int64_t*>(at(begin)));
+    const std::span found(reinterpret_cast<std::uint8_t*>(at(begin)), count);
+    finder.contains(begin, count, found.data());
+    if (question_ == Question::kIsIn) return;
+    for (std::uint8_t& flag : found) flag ^= 1;
+  }
+
+  void write(std::size_t begin, std::span<const std::int64_t> positions) {
+    if (question_ == Question::kWhere)
+      return void(std::memcpy(at(begin), positions.data(), positions.size_bytes()));
+    std::ranges::transform(positions, reinterpret_cast<bool*>(at(begin)),
+                           [inverts = question_ == Question::kIsNotIn](std::int64_t position) {
+                             return (position >= 0) != inverts;
+                           });
+  }
+
+ private:
+  Question question_;
+  Buffer<std::byte> bytes_;
+};
+
+Buffer<std::byte> nothing_found(std::size_t size, Question question) {
+  Buffer<std::byte> answers = Answers(size, question).release();
+  const int absent = question == Question::kIsNotIn ? 1 : 0;
+  std::ranges::fill(answers, static_cast<std::byte>(question == Question::kWhere ? 0xFF : absent));
+  return answers;
+}
+
+// Whether to look up only the values of a column's dictionary.
+bool uses_codes(const Entries& x) {
+  const KeyColumn& column = x.columns[0];
+  return x.are_single() && !column.is_blank && has_codes(column.elements) &&
+         column.elements.chunks->dictionary.size < x.size;
+}
+
+Buffer<std::byte> answers_from(const Index& index, const Entries& x, Question question,
+                               std::size_t threads);
+
+Buffer<std::byte> answers_by_codes(const Index& index, const KeyColumn& column, Question question,
+                                   std::size_t threads) {
+  const ChunkList& chunks = *column.elements.chunks;
+  const ChunkList strings{.subject = chunks.subject, .strings = chunks.strings};
+  Entries values{{{chunks.dictionary, column.type}}, chunks.dictionary.size};
+  if (chunks.strings) values.columns[0].elements.chunks = &strings;
+  Buffer<std::byte> known = answers_from(index, values, question, threads);
+
+  // The code of a missing entry is the next.
+  values.size = 1;
+  values.columns[0].is_blank = true;
+  const Buffer<std::byte> for_missing = answers_from(index, values, question, threads);
+  known.resize(known.size() + for_missing.size());
+  std::ranges::copy(for_missing, known.end() - for_missing.size());
+
+  const Layout codes = codes_of(column.elements);
+  Answers answers(codes.size, question);
+  const auto copy_answers = [&]<class Answer>(const Answer* table) {
+    for_each_streamed_chunk(codes.size, 16, threads, [&](std::size_t begin, std::size_t end) {
+      BlockReader reader(codes, begin, end);
+      for (Elements block = reader.next(); block.size > 0; block = reader.next()) {
+        std::ranges::transform(
+            std::span(reinterpret_cast<const std::uint32_t*>(block.data), block.size),
+            reinterpret_cast<Answer*>(answers.at(block.position)),
+            [table](std::uint32_t code) { return table[code]; });
+      }
+    });
+  };
+  question == Question::kWhere ? copy_answers(reinterpret_cast<const std::int64_t*>(known.data()))
+                               : copy_answers(known.data());
+  return answers.release();
+}
+
+Buffer<std::byte> answers_from(const Index& index, const Entries& x, Question question,
+                               std::size_t threads) {
+  if (uses_codes(x)) return answers_by_codes(index, x.columns[0], question, threads);
+  Answers answers(x.size, question);
+  for_each_block(index, x, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
+    answers.ask(finder, begin, count);
+  });
+  return answers.release();
+}
+
+// The keys are looked up among x. That tells the first of each class of x its first key, and
+// looking x itself up tells the others.
+Buffer<std::byte> answers_by_index_of_x(const Index& index, const Entries& x, const Entries& keys,
+                                        Question question, std::size_t threads) {
+  // After a place for all that is absent.
+  Buffer<std::uint64_t> storage(x.size + 1);
+  std::ranges::fill(storage, UINT64_MAX);
+  std::uint64_t* firsts = storage.data() + 1;
+  for_each_block(index, keys, threads, [=](Finder& finder, std::size_t begin, std::size_t count) {
+    Block<std::int64_t> places;
+    finder.find(begin, count, places.data());
+    Block<std::uint32_t> earlier;
+    std::size_t found = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint64_t first =
+          std::atomic_ref(firsts[places[i]]).load(std::memory_order_relaxed);
+      earlier[found] = i;
+      found += static_cast<std::size_t>(places[i] >= 0) & static_cast<std::size_t>(begin < first);
+    }
+    for (const std::uint32_t i : std::span(earlier.data(), found))
+      lower_to<std::uint64_t>(firsts[places[i]], begin + i);
+  });
+  Answers answers(x.size, question);
+  for_each_block(index, x, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
+    Block<std::int64_t> storage_of_places;
+    const std::span places(storage_of_places.data(), count);
+    finder.find(begin, count, places.data());
+    for (std::int64_t& place : places) place = static_cast<std::int64_t>(firsts[place]);
+    answers.write(begin, places);
+  });
+  return answers.release();
+}
+
+}  // namespace
+
+Buffer<std::byte> look_up(const Entries& x, const Entries& keys, Question question, bool equal_nan,
+                          std::size_t threads, const LookupProbe& probe) {
+  apply_isa_setting();
+  if (x.size == 0 || keys.size == 0) return nothing_found(x.size, question);
+  // Indexing an entry costs about three lookups. An index of x adds two more for each of its own.
+  if (probe.indexes_x.value_or(3 * x.size < keys.size && keys.size > kBlockSize)) {
+    const auto index = index_of({x,
+                                 comparison_of(x, keys, equal_nan),
+                                 {keys.size, true, probe.form},
+                                 threads,
+                                 probe.hash_mask});
+    return answers_by_index_of_x(*index, x, keys, question, threads);
+  }
+  const std::size_t lookups =
+      uses_codes(x) ? x.columns[0].elements.chunks->dictionary.size : x.size;
+  const auto index = index_of({keys,
+                               comparison_of(keys, x, equal_nan),
+                               {lookups, question == Question::kWhere, probe.form},
+                               threads,
+                               probe.hash_mask});
+  return answers_from(*index, x, question, threads);
+}
+
+KeptKeys::KeptKeys(const Keys& keys, IndexOptions options, std::size_t threads)
+    : options_(options) {
+  apply_isa_setting();
+  const Entries given = entries_of("KeySet", "keys", keys, options.axis);
+  if (given.size > 0)
+    index_ = index_of({given, comparison_of(given, given, options.equal_nan), {}, threads});
+  for (const KeyField& field : keys.fields)
+    keep_copy(field, index_ && given.are_single() ? index_->strings() : nullptr, threads);
+  entries_ = entries_of("KeySet", "keys", keys_, options.axis);
+  // The index was made for these, even if another thread has changed the keys since.
+  for (std::size_t i = 0; i < given.columns.size(); ++i)
+    entries_.columns[i].type = given.columns[i].type;
+}
+
+void KeptKeys::keep_copy(const KeyField& field, std::shared_ptr<const StringSource> strings,
+                         std::size_t threads) {
+  const Entries flat = entries_of("KeySet", "keys", {field.view, field.unit}, {});
+  const Layout& elements = flat.columns[0].elements;
+  if (field.view.dtype == DType::kString) {
+    const Locked locked(flat);
+    if (!strings) strings = std::make_shared<TextStore>(flat, Comparison{}, threads);
+    columns_.push_back(column_of(std::move(strings), field.view.shape, "KeySet: keys"));
+  } else {
+    const ArrayView values{.data = elements_.emplace_back(packed(elements, threads)).data(),
+                           .dtype = field.view.dtype,
+                           .shape = field.view.shape,
+                           .nan_is_missing = field.view.nan_is_missing};
+    columns_.emplace_back(values);
+    if (missing_in(elements) > 0) {
+      Buffer<std::byte> missing = presence_of(elements, threads);
+      for (std::byte& flag : missing) flag ^= std::byte{1};
+      columns_.back() = Column::masked(values, {missing.data(), DType::kBool, values.shape});
+    }
+  }
+  keys_.fields.push_back({columns_.back().view(), field.unit});
+}
+
+Buffer<std::byte> KeptKeys::look_up(const Entries& x, Question question,
+                                    std::size_t threads) const {
+  if (x.size == 0 || !index_) return nothing_found(x.size, question);
+  // Keys that are all missing may have been indexed in a type that x cannot be read in.
+  for (std::size_t i = 0; i < x.columns.size(); ++i) {
+    if (!x.columns[i].is_blank && !are_comparable(x.columns[i].type, entries_.columns[i].type))
+      return sets::look_up(x, entries_, question, options_.equal_nan, threads);
+  }
+  return answers_from(*index_, x, question, threads);
+}
+
+}  // namespace tallymark::cpu::sets
