@@ -17,8 +17,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-# Earlier releases have bugs in VQSort.
-find_package(hwy 1.4 REQUIRED CONFIG)
+find_package(hwy 1.3 REQUIRED CONFIG)
 find_package(Threads REQUIRED)
 if(TALLYMARK_CUDA)
   # The kernels need compute capability 8.0. Later GPUs than these compile the last one's PTX.

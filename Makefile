@@ -8,6 +8,7 @@ TOOLS := $(BUILD)/tools
 LIBRARIES := $(BUILD)/libraries
 ENV := $(BUILD)/env
 DEMO := $(BUILD)/demo
+PACKAGING := $(BUILD)/packaging
 
 CMAKE := $(TOOLS)/bin/cmake
 CONFIGURE := $(CMAKE) -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(LIBRARIES) \
@@ -22,7 +23,7 @@ ALL_CPP := $(call cpp_files,include src ascend_model python bench tests examples
 PACKAGE_SOURCES := $(call cpp_files,include src ascend_model python) CMakeLists.txt pyproject.toml \
 	$(wildcard python/CMakeLists.txt src/cuda/CMakeLists.txt python/tallymark/*.py cmake/* tools/*.py)
 
-.PHONY: demo test sanitize test-install lint format bench install release clean
+.PHONY: demo test sanitize test-install lint format bench install wheel release libraries clean
 
 demo: $(DEMO)/.done
 	@$(DEMO)/bin/python examples/demo.py $(if $(FILE),"$(FILE)")
@@ -75,17 +76,33 @@ install: $(LIBRARIES)/.done
 	$(CMAKE) --build $(BUILD)/library
 	$(CMAKE) --install $(BUILD)/library --prefix $(abspath $(PREFIX))
 
+# By way of a source distribution, which must therefore be whole.
+wheel: $(PACKAGING)/.done
+	rm -rf $(BUILD)/wheel
+	$(PACKAGING)/bin/python -m build --outdir $(BUILD)/wheel
+	PATH="$(PACKAGING)/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/*.whl
+
 release: $(LIBRARIES)/.done $(ENV)/.done
 	$(CONFIGURE) -B $(BUILD)/release -DTALLYMARK_TESTS=ON -DTALLYMARK_PYTHON=ON \
 		-DPython_EXECUTABLE=$(ENV)/bin/python -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DTALLYMARK_CUDA=OFF
 	$(CMAKE) --build $(BUILD)/release
 
+libraries: $(LIBRARIES)/.done
+
 clean:
 	rm -rf $(BUILD)
 
+# As in tools/build_backend.py.
+FOR_HIGHWAY := 'py-rattler>=0.30' pyyaml 'patchelf>=0.18'
+
 $(TOOLS)/.done:
 	$(PYTHON) -m venv $(TOOLS)
-	$(TOOLS)/bin/pip install --quiet cmake ninja patchelf 'py-rattler>=0.30'
+	$(TOOLS)/bin/pip install --quiet cmake ninja $(FOR_HIGHWAY)
+	touch $@
+
+$(PACKAGING)/.done:
+	$(PYTHON) -m venv $(PACKAGING)
+	$(PACKAGING)/bin/pip install --quiet auditwheel build $(FOR_HIGHWAY)
 	touch $@
 
 # Later builds of GoogleTest need a newer C++ runtime than GCC 12's.

@@ -1,25 +1,25 @@
 #!/usr/bin/env bash
-# Builds a source distribution of the committed tree, and from that a wheel. Installs the wheel into
-# a clean environment, and runs the demo and compiles an Ascend C kernel with all else gone.
+# Runs `make wheel` on the committed tree, and installs the wheel into a clean environment with no
+# compiler. With all else gone, runs the demo, loads beside another Highway and compiles an Ascend C
+# kernel.
 set -euo pipefail
 python=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 git clone --quiet "$(dirname "$0")/.." "$work/clone"
-cp "$work/clone/examples/demo.py" "$work"
-cp "$work/clone/tests/python/ascend_kernels/entries.asc" "$work"
-"$python" -m venv "$work/builder"
-"$work/builder/bin/pip" install --quiet build
+cd "$work"
+cp clone/examples/demo.py clone/tests/python/ascend_kernels/entries.asc .
 # This checks the package, not the kernels, so it has one instruction set and little optimisation.
 CXXFLAGS='-O1 -DHWY_COMPILE_ONLY_STATIC' SKBUILD_CMAKE_BUILD_TYPE=None \
-  "$work/builder/bin/python" -m build "$work/clone" >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
-"$python" -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet "$work"/clone/dist/*.whl
-rm -rf "$work/clone" "$work/builder"
+  make -C clone wheel PYTHON="$python" >log 2>&1 || { cat log; exit 1; }
+PYTHONPATH=clone/tools clone/build/packaging/bin/python -c \
+  'import conda_forge, pathlib; conda_forge.install_highway(pathlib.Path("other"))'
+"$python" -m venv venv
+PATH=$work/venv/bin pip install --quiet --only-binary :all: clone/dist/*-manylinux_*.whl
+rm -rf clone
 
-cd "$work"
-venv/bin/python demo.py
+PATH=$work/venv/bin python demo.py
 venv/bin/python - <<'PYTHON'
 from pathlib import Path
 
@@ -32,6 +32,13 @@ assert highway and all(library.is_relative_to(package) for library in highway), 
 assert (package / "libs/LICENSE.highway").is_file()
 assert (package / "py.typed").is_file()
 PYTHON
+
+# The other Highway comes first in every search, and has each symbol that ours had.
+LD_PRELOAD=$work/other/lib/libhwy_contrib.so LD_BIND_NOW=1 LD_DEBUG=bindings \
+  venv/bin/python -c 'import tallymark._ascend' 2>bindings
+grep -q 'tallymark/_core.* to .*/libtallymark_hwy_contrib' bindings
+if grep 'binding file [^ ]*/tallymark/.* to .*/other/lib/' bindings; then exit 1; fi
+
 XDG_CACHE_HOME=$work/cache venv/bin/python - <<'PYTHON'
 import numpy as np
 

@@ -10,10 +10,12 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import _core
 from ._ascend_source import PREPROCESS, Source
 
-# The model's headers and libraries, and the runner, which has `main`.
-_KIT = Path(__file__).parent / "_ascend_kit"
+# The model's headers and libraries, and the runner, which has `main`. In an editable install,
+# what was built lies apart from this file.
+_KIT = Path(_core.__file__).parent / "_ascend_kit"
 _LIBRARIES = [_KIT / "libtallymark_ascend_runner.a", _KIT / "libtallymark_ascend_model.a"]
 
 # The work is in the model's library. Without optimisation the build is quickest, and a kernel's

@@ -4,7 +4,7 @@ CLANG ?= clang++
 GOOGLETEST ?= /usr/src/googletest
 ARM := $(BUILD)/arm-libraries
 
-.PHONY: stress endurance thread-sanitize fuzz test-oldest-torch test-clang test-arm
+.PHONY: stress endurance thread-sanitize fuzz test-editable test-oldest-torch test-clang test-arm
 
 # One after another, since the last takes times.
 stress:
@@ -27,6 +27,13 @@ fuzz: sanitize
 		--gtest_filter='*/*' --gtest_shuffle --gtest_repeat=-1 --gtest_brief=1 \
 		--gtest_throw_on_failure; test $$? = 124
 
+# This checks the package, not the kernels, so it has one instruction set and no optimisation.
+test-editable:
+	$(PYTHON) -m venv --clear $(BUILD)/editable
+	CXXFLAGS=-DHWY_COMPILE_ONLY_STATIC SKBUILD_CMAKE_BUILD_TYPE=None \
+		$(BUILD)/editable/bin/pip install --quiet --editable . hypothesis pytest
+	$(BUILD)/editable/bin/python -m pytest -q tests/python/test_ascend_compile.py README.md
+
 # Its environment has the same Python as the main one, so the module is not built again.
 test-oldest-torch: release
 	$(TOOLS)/bin/python tools/conda_forge.py environment $(BUILD)/oldest-torch 'python 3.12.*' \
@@ -41,13 +48,9 @@ test-arm: $(ARM)/.done
 	$(call cpp_tests,arm,--toolchain cmake/aarch64.cmake -DCMAKE_PREFIX_PATH=$(ARM) \
 		-DTALLYMARK_BUNDLE_HIGHWAY=OFF)
 
-# Where Highway 1.4 has no Arm package, its headers, which hold all that our kernels use, go with
-# the libraries of 1.3.
-$(ARM)/.done: $(LIBRARIES)/.done
+$(ARM)/.done: $(TOOLS)/.done
 	$(TOOLS)/bin/python tools/conda_forge.py environment --platform linux-aarch64 $(ARM) \
-		'libhwy >=1.3,<1.5'
-	cp -r --remove-destination $(LIBRARIES)/include/hwy $(ARM)/include
-	cp --remove-destination $(LIBRARIES)/lib/cmake/hwy/hwy-config-version.cmake $(ARM)/lib/cmake/hwy
+		'libhwy 1.3.*'
 	$(CMAKE) -S $(GOOGLETEST) -B $(ARM)/googletest --toolchain $(CURDIR)/cmake/aarch64.cmake \
 		--install-prefix $(ARM) -DBUILD_GMOCK=OFF
 	$(CMAKE) --build $(ARM)/googletest --target install
