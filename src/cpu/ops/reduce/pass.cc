@@ -84,8 +84,24 @@ class PassRunner {
       for_each_streamed_chunk(size, parts.count() * (places.empty() ? sizeof(Key) : 16),
                               plan_.threads, merge);
     }
-    if (pass_.places != nullptr) std::copy_n(places.data(), size, pass_.places);
+    if (pass_.places != nullptr) {
+      std::copy_n(places.data(), size, pass_.places);
+      if (plan_.along) search_best_pieces();
+    }
     write_values(all.keys, 0, size);
+  }
+
+  void search_best_pieces() const {
+    const std::size_t piece = TileReducer<Key>(pass_, plan_).shared_piece();
+    const std::size_t rows = pass_.kept.size;
+    const std::size_t threads = streaming_threads(rows * piece * sizeof(Key), plan_.threads);
+    parallel_for(rows, threads, [&](std::size_t row, std::size_t) {
+      const std::size_t end = pass_.reduced.size;
+      const std::size_t begin = std::min(static_cast<std::size_t>(pass_.places[row]), end - 1);
+      TileKeys<Key> keys;
+      TileReducer<Key>(pass_, plan_)
+          .reduce(row, 1, begin, std::min(begin + piece, end), {keys.arrays(), places_from(row)});
+    });
   }
 
   void write_values(KeyArrays<Key> keys, std::size_t first, std::size_t size) const {

@@ -75,7 +75,15 @@ class TileReducer {
   TileReducer(const Pass& pass, const PassPlan& plan, Settlement* settlement = nullptr)
       : pass_(pass), plan_(plan), settlement_(settlement) {}
 
-  // Reduces [begin, end) of the axis for `size` results from `first` on.
+  // A row that threads share is read in pieces of this length, between looks at the settlement.
+  std::size_t shared_piece() const {
+    if (plan_.staged) return kPieceLength;
+    if (!finds_places(pass_.goal.reduction)) return kPolledLength;
+    return std::clamp(pass_.reduced.size / kMinPieces, kPieceLength, kPolledLength);
+  }
+
+  // Reduces [begin, end) of the axis for `size` results from `first` on. Along a shared row, a
+  // place is only where the first best piece begins.
   void reduce(std::size_t first, std::size_t size, std::size_t begin, std::size_t end,
               Extremes<Key> out) {
     if (is_in_vain(begin)) return out.clear(size, pass_.goal);
@@ -88,7 +96,9 @@ class TileReducer {
  private:
   static constexpr std::size_t kPieceLength = kPieceBytes / sizeof(Key);
   // A long row looks at the settlement every few microseconds.
-  static constexpr std::size_t kPolledLength = 16 * kPieceLength;
+  static constexpr std::size_t kPolledLength = (std::size_t{128} << 10) / sizeof(Key);
+  // The best piece is read again, so it is a small share of its row.
+  static constexpr std::size_t kMinPieces = 16;
   // Going across, this many rows repay merging their keys with those so far.
   static constexpr std::size_t kPolledRows = 4096;
   // The kernel numbers rows in lanes as wide as the keys.
@@ -141,10 +151,9 @@ class TileReducer {
       return reduce_whole(begin, end);
 
     // The plan makes this a single row. Until the end, its place is that of the best piece.
-    // That one is read again, so it is a small share of the row.
-    const std::size_t length = whole ? kPolledLength
-                                     : std::clamp((end - begin) / 12, kPieceLength,
-                                                  plan_.staged ? kPieceLength : kPolledLength);
+    std::size_t length = shared_piece();
+    if (settlement_ == nullptr)
+      length = std::clamp((end - begin) / kMinPieces, kPieceLength, length);
     out.clear(1, pass_.goal);
     for (std::size_t start = begin; start < end; start += length) {
       kernels_.along(piece_from(start, length), pass_.goal, keys_.arrays(), nullptr);
@@ -152,7 +161,8 @@ class TileReducer {
                  [&](std::size_t) { return static_cast<std::int64_t>(start); });
       if (is_done(out, 1, std::min(start + length, end))) break;
     }
-    if (out.places != nullptr) reduce_whole(static_cast<std::size_t>(out.places[0]), length);
+    if (out.places != nullptr && settlement_ == nullptr)
+      reduce_whole(static_cast<std::size_t>(out.places[0]), length);
   }
 
   // How many dense, narrow rows to read as one, so that vectors are full.

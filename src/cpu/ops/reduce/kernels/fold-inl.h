@@ -114,20 +114,26 @@ template <class Key, std::size_t kKeys>
 HWY_NOINLINE void fold_by_blocks(PlainRows<Key> rows, const Orders<Key, kKeys> orders, Ahead ahead,
                                  Slots<Key, kKeys>& slots) {
   const std::size_t last = rows.width - kBlockLanes<Key>;
-  for (std::size_t first = 0; first < rows.count; first += kBlocks) {
-    std::array<const Key*, kBlocks> own{rows.row(first)};
-    for (std::size_t i = 1; i < kBlocks; ++i)
-      own[i] = own[i - 1] + (first + i < rows.count ? rows.stride : 0);
+  // Blocks beyond the first `count` repeat the last row.
+  const auto fold = [&](std::size_t first, std::size_t count) TALLYMARK_SIMD_LAMBDA {
+    std::array<const Key*, kBlocks> own;
+    for (std::size_t i = 0; i < kBlocks; ++i) own[i] = rows.row(first + std::min(i, count - 1));
     for (std::size_t i = 0; ahead.distance != 0 && i < kBlocks; ++i)
       prefetch(own[i] + ahead.distance);
     ahead.paced.turn();
     auto tops = Tops<Key, kKeys>::of(orders, load_blocks(own, last));
-    for (std::size_t column = 0; column < last; column += kBlockLanes<Key>) {
+    std::size_t column = 0;
+    do {
       ahead.paced.turn();
       tops.meet(tops.of(orders, load_blocks(own, column)));
-    }
+      column += kBlockLanes<Key>;
+    } while (column < last);
     tops.store(slots, first / kBlocks);
-  }
+  };
+  const std::size_t rest = rows.count % kBlocks;
+  for (std::size_t vector = 0; vector < rows.count / kBlocks; ++vector)
+    fold(vector * kBlocks, kBlocks);
+  if (rest > 0) fold(rows.count - rest, rest);
 }
 
 // Rows of a vector or more. The last load of each overlaps the others.

@@ -11,9 +11,8 @@ namespace tallymark::cpu::reduce::HWY_NAMESPACE {
 
 // Up to this many vectors, searching a whole row costs less than one mispredicted exit.
 constexpr std::size_t kMaxSearchedWhole = 16;
-// Skipping costs a second mispredicted exit, which a row of this many vectors repays.
-constexpr std::size_t kMinSkipped = 96;
-constexpr std::size_t kSkippedAtOnce = 4;
+// A longer one has a branch for this many.
+constexpr std::size_t kSearchedAtOnce = 4;
 
 // Writes the place of the first element of row i that converts to wanted[i].
 template <class Key, class Convert>
@@ -46,27 +45,36 @@ HWY_NOINLINE void search(PlainRows<Key> rows, const Key* wanted, const Convert c
     }
     return;
   }
-  const bool whole = rows.width <= kMaxSearchedWhole * kN;
+  // No match gives a huge place, with no branch.
+  const auto place_of = [&](hn::Mask<Tag<Key>> found, std::size_t column) TALLYMARK_SIMD_LAMBDA {
+    const std::uint64_t bits = bits_of(d, found);
+    return (column + static_cast<std::size_t>(std::countr_zero(bits))) |
+           -static_cast<std::size_t>(bits == 0);
+  };
+  if (rows.width <= kMaxSearchedWhole * kN) {
+    for (std::size_t i = 0; i < rows.count; ++i, row += rows.stride) {
+      std::size_t place = place_of(equal(hn::LoadU(d, row + last), i), last);
+      for (std::size_t column = 0; column < last; column += kN)
+        place = std::min(place, place_of(equal(hn::LoadU(d, row + column), i), column));
+      places[i] = static_cast<std::int64_t>(place);
+    }
+    return;
+  }
+  const std::size_t last_step = rows.width - kSearchedAtOnce * kN;
   for (std::size_t i = 0; i < rows.count; ++i, row += rows.stride) {
-    const auto place_in = [&](std::size_t column) TALLYMARK_SIMD_LAMBDA {
-      const std::uint64_t bits = matches(hn::LoadU(d, row + column), i);
-      // No match gives a huge place, with no branch.
-      return (column + static_cast<std::size_t>(std::countr_zero(bits))) |
-             -static_cast<std::size_t>(bits == 0);
-    };
-    // A long row first skips what lacks its extreme, with one branch for every few vectors.
     std::size_t column = 0;
-    for (; rows.width > kMinSkipped * kN && column + kSkippedAtOnce * kN < last;
-         column += kSkippedAtOnce * kN) {
+    for (; column < last_step; column += kSearchedAtOnce * kN) {
       auto found = hn::MaskFalse(d);
       HWY_UNROLL(4)
-      for (std::size_t turn = 0; turn < kSkippedAtOnce; ++turn)
+      for (std::size_t turn = 0; turn < kSearchedAtOnce; ++turn)
         found = hn::Or(found, equal(hn::LoadU(d, row + column + turn * kN), i));
       if (!hn::AllFalse(d, found)) break;
     }
-    std::size_t place = place_in(last);
-    for (; column < last && (whole || place > column); column += kN)
-      place = std::min(place, place_in(column));
+    column = std::min(column, last_step);
+    std::size_t place = SIZE_MAX;
+    HWY_UNROLL(4)
+    for (std::size_t turn = 0; turn < kSearchedAtOnce; ++turn, column += kN)
+      place = std::min(place, place_of(equal(hn::LoadU(d, row + column), i), column));
     places[i] = static_cast<std::int64_t>(place);
   }
 }
