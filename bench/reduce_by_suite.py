@@ -70,10 +70,9 @@ def with_torch(ids: torch.Tensor, values: torch.Tensor, op: str, groups: int, ax
     return sums if op == "sum" else sums / ids.bincount(minlength=groups).clamp(min=1).view(along)
 
 
-def flat_case(row: str, form: str, size: int) -> Case:
-    (ids, values), groups = make_data(row, size), ROWS[row][2]
+def flat_case(ids: Array, values: Array, groups: int, form: str) -> Case:
     op: Any = "sum" if form == "inexact" else form
-    skip_nan, exact = row.startswith("gaps"), form != "inexact"
+    skip_nan, exact = bool(np.isnan(values).any()), form != "inexact"
     ours = partial(
         tallymark.reduce_by, ids, values, op, length=groups, skip_nan=skip_nan, exact=exact
     )
@@ -85,14 +84,14 @@ def flat_case(row: str, form: str, size: int) -> Case:
 
     def check() -> None:
         used = ids[~np.isnan(values)]
-        np.testing.assert_allclose(ours()[used], numba()[used], rtol=1e-9, atol=1e-9)
+        expected = aggregate(ids, values.astype(float), "nan" * skip_nan + op, size=groups)
+        tolerance = 1e-9 if values.itemsize == 8 else 1e-6
+        np.testing.assert_allclose(ours()[used], expected[used], tolerance, tolerance)
 
     return Case(ours, check, peers)
 
 
-def row_case(row: str, form: str, size: int) -> Case:
-    ids, values = map(as_tensor, make_data(row, size))
-    groups, axis = ROWS[row][2], int(row.startswith("channels"))
+def row_case(ids: torch.Tensor, values: torch.Tensor, groups: int, form: str, axis: int) -> Case:
     op: Any = "sum" if form == "row-backward" else form.removeprefix("row-")
     ours = partial(
         tallymark.reduce_by,
@@ -121,8 +120,15 @@ def row_case(row: str, form: str, size: int) -> Case:
     return Case(partial(run, ours), check, {k: partial(run, v) for k, v in peers.items()})
 
 
+def case_for(ids: Array, values: Array, groups: int, form: str, axis: int) -> Case:
+    if form in FLAT_FORMS:
+        return flat_case(ids, values, groups, form)
+    return row_case(as_tensor(ids), as_tensor(values), groups, form, axis)
+
+
 def case(label: Label, _cpp: CppTimers) -> Case:
-    return (row_case if label[1] in ROW_FORMS else flat_case)(*label)
+    row, form, size = label
+    return case_for(*make_data(row, size), ROWS[row][2], form, int(row.startswith("channels")))
 
 
 SUITE = Suite(

@@ -38,6 +38,7 @@ REDUCTIONS = ["max", "minmax", "argmax"]
 ELEMENTWISE = ["sign", "fill"]
 # In the order of cpp_timers.cc.
 FORMS = [*REDUCTIONS, "min", "argmin", *ELEMENTWISE, "full"]
+NAN_FORMS = ["nanmax", "nanminmax", "nanargmax"]
 
 # The patterns are 32 MiB in rows of these widths, around every multiple of a vector.
 WIDTHS = [1, 2, 3, 4, 5, 8, 9, 16, 17, 31, 33, 64, 65, 129, 200, 257, 300]
@@ -57,6 +58,9 @@ def labels(_: Sequence[int] | None, patterns: bool) -> Iterator[Label]:
                 for axis in range(len(shape)):
                     for form in REDUCTIONS:
                         yield f"{name}{suffix}/{axis}", form, math.prod(shape)
+            if dtype in ("float32", "float64") and not patterns:
+                for axis, form in product(range(len(shape)), NAN_FORMS):
+                    yield f"{name}/{axis}", form, math.prod(shape)
             if len(shape) == 1:
                 yield from ((f"{name}/0", form, shape[0]) for form in ELEMENTWISE)
 
@@ -113,6 +117,24 @@ def torch_peer(x: torch.Tensor, form: str, axis: int) -> Call:
     )
 
 
+def nan_case(x: Array, form: str, axis: int) -> Case:
+    """A tenth of `x` becomes NaN, though never the first of a slice."""
+    x[np.random.default_rng(1).random(x.shape) < 0.1] = np.nan
+    np.nan_to_num(x.swapaxes(0, axis)[:1], copy=False)
+    steps = ["nanmin", "nanmax"] if form == "nanminmax" else [form]
+
+    def reduce(library: ModuleType) -> list[Array]:
+        return [getattr(library, step)(x, axis=axis) for step in steps]
+
+    reduce(numbagg)  # Compiles it.
+    ours = partial(getattr(tallymark, form), x, axis)
+    return Case(
+        ours,
+        lambda: np.testing.assert_array_equal(np.ravel(ours()), np.ravel(reduce(np))),
+        {library.__name__: partial(reduce, library) for library in (np, bottleneck, numbagg)},
+    )
+
+
 def case(label: Label, cpp: CppTimers) -> Case:
     row, form, _ = label
     dtype, sizes, axis = row.split("/")
@@ -120,6 +142,8 @@ def case(label: Label, cpp: CppTimers) -> Case:
         x = decided_at(int(axis.removeprefix("early-")), dtype, int(sizes))
         return dataclasses.replace(case_for(x, form, 0, cpp), limit=None)
     x = make_input(dtype, tuple(map(int, sizes.removesuffix("T").split("x"))))
+    if form in NAN_FORMS:
+        return nan_case(x.copy(), form, int(axis))
     x = x.T if sizes.endswith("T") else x.copy() if form == "fill" else x
     return case_for(x, form, int(axis), cpp)
 
@@ -171,7 +195,8 @@ SUITE = Suite(
     [
         Family("from 1 million: max, minmax", ["max", "minmax"]),
         Family("from 1 million: argmax", ["argmax"]),
+        Family("from 1 million: skipping NaNs", NAN_FORMS),
         Family("from 1 million: sign, fill", ELEMENTWISE),
-        Family("below 1 million", FORMS, SMALL),
+        Family("below 1 million", FORMS + NAN_FORMS, SMALL),
     ],
 )

@@ -10,6 +10,7 @@ import forms_suite
 import histogram_suite
 import lookup_suite
 import numpy as np
+import reduce_by_suite
 import rows_suite
 import stream_suite
 import unique_suite
@@ -33,6 +34,8 @@ FAMILIES = {
     "exact sums": ["bins-float32", "bins-float64"],
     "histogram": [f"histogram-{form}" for form in histogram_suite.FORMS],
     "reductions": stream_suite.FORMS[:5],
+    "reductions that skip NaNs": stream_suite.NAN_FORMS,
+    "reduce_by": [f"by-{form}" for form in reduce_by_suite.FLAT_FORMS + reduce_by_suite.ROW_FORMS],
     "sign, fill, full": stream_suite.FORMS[5:],
 }
 
@@ -70,6 +73,9 @@ def draw_shape(rng: Generator, form: str) -> tuple[int, ...]:
     if form.startswith("rows-"):
         columns = log_uniform(rng, 2, 65)
         return size // columns, columns
+    if form.startswith("by-"):
+        columns = log_uniform(rng, 2, 1025)
+        return (size // columns, columns) if "row" in form else (size,)
     later = [
         log_uniform(rng, 2, size**0.5) for _ in range(rng.integers(2 if "bins-" in form else 3))
     ]
@@ -85,12 +91,18 @@ def draw_label(rng: Generator, number: int) -> Label:
         dtype = pick(rng, ["uint8", "int16", "int32", "int64", "float32", "float64"])
     if form in FAMILIES["lookups and sets"]:
         dtype = pick(rng, [each for each in DTYPES if "float16" not in each])
+    if form.startswith(("by-", "nan")):
+        dtype = pick(rng, ["float32", "float64"])
     shape, layout = draw_shape(rng, form), pick(rng, ["dense", "dense", *LAYOUTS])
     size = math.prod(shape)
     most = 2 if dtype == "bool" else 2**62 if "float" in dtype else np.iinfo(dtype).max // 2
     if "bins-" in form:
         most = min(most, 4 * shape[-1])
+    if "by-" in form:
+        most = 2 * shape[0]
     span = log_uniform(rng, 2, min(most, pick(rng, [size, most])) + 1)
+    if "by-" in form and layout == "reversed":
+        layout = "dense"  # The peers need tensors.
     kind = "numpy" if layout == "reversed" else pick(rng, ["numpy", "torch"])
     parts = number, dtype, "x".join(map(str, shape)), layout, pick(rng, DISTRIBUTIONS), span, kind
     return "/".join(map(str, parts)), form, size
@@ -108,7 +120,13 @@ def case(label: Label, cpp: CppTimers) -> Case:
     x = LAYOUTS[layout](numbers.astype(dtype).reshape(tuple(map(int, shape.split("x")))))
 
     family, _, variant = form.partition("-")
-    if family == "rows":
+    if family == "by":
+        x[...] = rng.standard_normal(x.shape)
+        ids = DISTRIBUTIONS[distribution](rng, len(x), int(span)).astype(np.int64) % int(span)
+        return reduce_by_suite.case_for(ids, x, int(span), variant, 0)
+    if form in stream_suite.NAN_FORMS:
+        chosen = stream_suite.nan_case(x, form, int(rng.integers(x.ndim)))
+    elif family == "rows":
         chosen = rows_suite.case_for(x, variant, cpp)
     elif family == "bins":
         chosen = bincount_suite.case_for(x, int(span), variant, cpp)
