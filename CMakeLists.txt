@@ -52,6 +52,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/accumulate/kernels/cells.cc
   src/cpu/accumulate/kernels/largest.cc
   src/cpu/accumulate/largest.cc
+  src/cpu/accumulate/means/kernels/counted.cc
   src/cpu/accumulate/means/kernels/quotients.cc
   src/cpu/accumulate/means/means.cc
   src/cpu/accumulate/plan.cc
@@ -124,6 +125,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/reduce/pass.cc
   src/cpu/ops/reduce/plan.cc
   src/cpu/ops/reduce/reduce.cc
+  src/cpu/ops/reduce_by/expand.cc
   src/cpu/ops/reduce_by/extremes.cc
   src/cpu/ops/reduce_by/ids.cc
   src/cpu/ops/reduce_by/kernels/elements.cc
@@ -196,6 +198,7 @@ target_compile_options(tallymark_objects PRIVATE -funroll-loops)
 set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/read/kernels/trim.cc src/cpu/factorize/strings/keys.cc src/cpu/factorize/strings/witnesses.cc
   src/cpu/factorize/rows/source.cc src/cpu/factorize/rows/tie_sorter.cc
+  src/cpu/accumulate/means/kernels/counted.cc
   src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/segments.cc
   PROPERTIES COMPILE_OPTIONS -fno-unroll-loops
 )

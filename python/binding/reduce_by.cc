@@ -6,8 +6,10 @@
 #include "bindings.h"
 #include "call.h"
 #include "core/errors.h"
+#include "cpu/ops/reduce_by/expand.h"
 #include "numpy.h"
 #include "numpy_array.h"
+#include "ops/threads.h"
 #include "options.h"
 #include "value.h"
 
@@ -70,11 +72,24 @@ nb::object reduce_by_of(nb::handle ids_array, nb::handle values_array, nb::handl
       RankZero::kArray);
 }
 
+nb::object expand_groups(nb::handle ids_array, nb::handle results_array, std::int64_t axis) {
+  const Operand ids = read({kName, "ids"}, ids_array, Differentiable::kNo);
+  const Operand results = read({kName, "the gradient"}, results_array, Differentiable::kNo);
+  refuse_gpu({kName, "ids"}, ids);
+  refuse_gpu({kName, "the gradient"}, results);
+  const Call call(kName, results);
+  const auto expand = [&] {
+    return cpu::reduce_by::expand(ids.view(), results.view(), axis, cpu::this_machine(threads()));
+  };
+  return call.to_python(call.released(expand), RankZero::kArray);
+}
+
 }  // namespace
 
 void bind_reduce_by(nb::module_& module) {
   module.def(kName, reduce_by_of, any("ids"), any("values"), any("op"), any("length"), any("axis"),
              any("skip_nan"), any("fill_value"), any("out_of_range"), any("exact"), any("ddof"));
+  module.def("expand_groups", expand_groups, any("ids"), any("results"), nb::arg("axis"));
 }
 
 }  // namespace tallymark::python

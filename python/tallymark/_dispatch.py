@@ -67,6 +67,18 @@ def _needs_gradient(torch: Any, x: Any) -> bool:
     return isinstance(x, torch.Tensor) and x.requires_grad and torch.is_grad_enabled()
 
 
+def is_eager(torch: Any, *tensors: Any) -> bool:
+    """Whether these are ordinary tensors, and nothing but autograd follows what is done to them."""
+    if torch.compiler.is_dynamo_compiling() or is_watching(torch):
+        return False
+    for x in tensors:
+        if type(x) not in (torch.Tensor, torch.nn.Parameter) or not x.is_cpu:
+            return False
+        if torch._C._functorch.is_legacy_batchedtensor(x):
+            return False
+    return not torch._C._dynamo.eval_frame.get_eval_frame_callback()
+
+
 def must_see(torch: Any, *arrays: Any) -> bool:
     """Whether reading these behind torch's back would leave a constant in a trace, or fail."""
     has_tensor = False

@@ -10,6 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import _core, _reduce_by
+from ._dispatch import is_eager
+
 Tensors = Sequence[Tensor]
 
 
@@ -69,23 +72,30 @@ def joint_bincount(
 
 class _Grouping:
     def __init__(self, ids: Tensor, groups: Any, axis: int, rank: int, drops: bool) -> None:
-        self.groups, self.axis, self.drops = groups, axis, drops
-        self.ids = _or_spare(ids.long(), groups) if drops else ids.long()
-        self.vector_shape = [-1 if i == axis % rank else 1 for i in range(rank)]
+        self.ids, self.groups, self.axis, self.rank, self.drops = ids, groups, axis, rank, drops
 
     def along_axis(self, vector: Tensor) -> Tensor:
-        return vector.reshape([vector.shape[0] if size < 0 else 1 for size in self.vector_shape])
+        shape = [1] * self.rank
+        shape[self.axis] = vector.shape[0]
+        return vector.reshape(shape)
 
-    def reduce(self, values: Tensor, op: str, **options: Any) -> Tensor:
-        result: Tensor = torch.ops.tallymark.reduce_by(
+    def ids_or_spare(self) -> Tensor:
+        return _or_spare(self.ids.long(), self.groups) if self.drops else self.ids.long()
+
+    def reduce(self, values: Tensor, op: Any, **options: Any) -> Tensor:
+        result: Tensor = _reduce_by.reduce_by(
             self.ids, values, op, length=self.groups, axis=self.axis, out_of_range="drop", **options
         )
         return result
 
     def spread(self, results: Tensor) -> Tensor:
         """Give each slice what its group has."""
+        if not torch.is_grad_enabled() and is_eager(torch, self.ids, results):
+            # Several times faster, but no graph can hold it.
+            slices: Tensor = _core.expand_groups(self.ids, results.detach().contiguous(), self.axis)
+            return slices
         padded = _with_spare(results, self.axis) if self.drops else results
-        return padded.index_select(self.axis, self.ids)
+        return padded.index_select(self.axis, self.ids_or_spare())
 
 
 def reduce_by(
@@ -133,7 +143,7 @@ def reduce_by(
         passed = torch.where(places == chosen, by.spread(grad), 0)
 
     if by.drops and op in ("var", "std"):
-        passed = passed.masked_fill(by.along_axis(by.ids == by.groups), 0)
+        passed = passed.masked_fill(by.along_axis(by.ids_or_spare() == by.groups), 0)
     return passed.masked_fill(values.isnan(), 0) if skip_nan else passed
 
 

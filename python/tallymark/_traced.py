@@ -18,7 +18,8 @@ from torch._dynamo.source import AttrSource, CallFunctionNoArgsSource
 from torch.fx.experimental.symbolic_shapes import guard_or_false, has_static_value
 
 from . import _core, _inputs, _tensors
-from . import torch as _registered  # noqa: F401
+from . import torch as _registered
+from ._dispatch import is_eager
 from ._libraries import kind_of
 
 ops = torch.ops.tallymark
@@ -368,9 +369,11 @@ def reduce_by(
         )
     if type(fill_value) is float and has_static_value(fill_value):
         fill_value = _keeping_its_sign(fill_value)
-    return ops.reduce_by(
-        _tensor("reduce_by: ids", ids),
-        _tensor("reduce_by: values", values),
+    ids, values = _tensor("reduce_by: ids", ids), _tensor("reduce_by: values", values)
+    reduce = _registered._reduce_by_eagerly if is_eager(torch, ids, values) else ops.reduce_by
+    return reduce(
+        ids,
+        values,
         op,
         length=_integer("reduce_by: length", length),
         axis=_integer("reduce_by: axis", axis),

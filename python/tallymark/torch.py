@@ -365,9 +365,7 @@ class _Recorded(_SingleLevelFunction):
 
     @staticmethod
     def forward(ctx: Any, _x: Tensor, run: _Function, gradient: _Gradient, given: Any) -> Any:
-        # The levels below must still see what needs a derivative.
-        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            results = run()
+        results = run()
         needs = gradient.needs(**given)
         kept, ctx.layout = tree_flatten({name: given[name] for name in needs if name != "results"})
         ctx.rule = gradient.backward
@@ -384,6 +382,16 @@ class _Recorded(_SingleLevelFunction):
         saved, kept = ctx.saved_tensors, ctx.layout.num_leaves
         arguments = ctx.options | tree_unflatten(saved[:kept], ctx.layout)
         return ctx.rule(grads, saved[kept:], **arguments), None, None, None
+
+
+def _reduce_by_eagerly(ids: Tensor, values: Tensor, op: str, **options: Any) -> Any:
+    """What the op does for a gradient, without the dispatcher's three trips through Python."""
+    record = _OPS["reduce_by"]
+    given = {"ids": ids, "values": values, "op": op, **options}
+    run = partial(record.run, **given | {"values": values.detach()})
+    if _gives_integers(op) or not (values.requires_grad and torch.is_grad_enabled()):
+        return run()
+    return _Recorded.apply(values, run, record.gradient, given)  # type: ignore[attr-defined]
 
 
 def _register(name: str, record: _Op) -> None:
@@ -403,6 +411,11 @@ def _register(name: str, record: _Op) -> None:
             with torch._C._AutoDispatchBelowAutograd():
                 return op.redispatch(keys & torch._C._after_autograd_keyset, *arguments, **options)
 
+        def forward_for_lower_levels() -> Any:
+            # They must still see what needs a derivative.
+            with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+                return forward()
+
         given = by_name(arguments, options)
         for each in () if _gives_integers(given.get("op", "")) else record.differentiable:
             if (x := given[each]) is None:
@@ -412,7 +425,7 @@ def _register(name: str, record: _Op) -> None:
                 require_no_gradient(f"{name}: {each}", x)
             elif x.requires_grad and torch.is_grad_enabled():
                 with enable_single_level_autograd_function():
-                    return _Recorded.apply(x, forward, record.gradient, given)  # type: ignore[attr-defined]
+                    return _Recorded.apply(x, forward_for_lower_levels, record.gradient, given)  # type: ignore[attr-defined]
         return forward()
 
     def batched(info: Any, axes: Sequence[int | None], *arguments: Any, **options: Any) -> Any:

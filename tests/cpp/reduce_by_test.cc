@@ -99,7 +99,7 @@ std::vector<std::uint64_t> reference(const Case& test, Aggregate op) {
 Case make_case(Random& random, std::size_t elements) {
   Case test{};
   test.slabs = random() % 3 == 0 ? 1 + random() % 9 : 1;
-  test.width = std::array<std::size_t, 8>{1, 1, 1, 3, 8, 19, 64, 530}[random() % 8];
+  test.width = std::array<std::size_t, 9>{1, 1, 1, 3, 6, 8, 19, 64, 530}[random() % 9];
   test.ids.resize(1 + random() % (elements / (test.slabs * test.width) + 3));
   test.groups = 1 + random() % (1 + (test.ids.size() >> random() % 12));
   test.skip_nan = random() % 2 == 0;

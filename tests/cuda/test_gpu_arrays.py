@@ -134,6 +134,20 @@ def test_arrays_must_share_a_device(gpu):
         tm.sign(on_cpu, out=on_gpu)
 
 
+def test_operators_that_only_the_cpu_has_say_so(gpu):
+    on_cpu = np.arange(3)
+    on_gpu = gpu.upload(on_cpu)
+    for subject, call in [
+        ("reduce_by: ids", lambda: tm.reduce_by(on_gpu, on_cpu, "sum")),
+        ("reduce_by: values", lambda: tm.reduce_by(on_cpu, on_gpu, "max")),
+        ("reduce_by: values", lambda: tm.group_by(on_cpu).reduce(on_gpu, "mean")),
+        ("nanargmax: x", lambda: tm.nanargmax(on_gpu)),
+        ("nanminmax: x", lambda: tm.nanminmax(on_gpu)),
+    ]:
+        with pytest.raises(TypeError, match=f"{subject} is a .* on cuda:0, but .* only on the CPU"):
+            call()
+
+
 def test_a_build_without_cuda_says_how_to_get_it(gpu, monkeypatch):
     x = gpu.upload(np.arange(3))
     monkeypatch.setattr(_core, "cuda", None)

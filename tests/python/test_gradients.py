@@ -50,6 +50,20 @@ def test_gradients_have_gradients():
     assert gradgradcheck(lambda x: tm.reduce_by(IDS.abs() // 3, x, "std"), learned(9))
 
 
+@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+@pytest.mark.parametrize(("shape", "axis"), [((9,), 0), ((9, 40), 0), ((2, 9, 3), 1), ((4, 9), -1)])
+def test_a_plain_backward_gives_what_a_differentiable_one_does(op, dtype, shape, axis):
+    x = torch.nn.Parameter(learned(*shape).to(dtype))
+    pooled = tm.reduce_by(IDS, x, op, length=4, axis=axis, out_of_range="drop", fill_value=0)
+    upstream = learned(2, *pooled.shape).detach().to(dtype)
+    (expected,) = torch.autograd.grad(pooled, x, upstream[1], create_graph=True)
+    (plain,) = torch.autograd.grad(pooled, x, upstream[1], retain_graph=True)
+    (batched,) = torch.autograd.grad(pooled, x, upstream, is_grads_batched=True)
+    for found in (plain, batched[1]):
+        torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+
 def test_ties_share_as_in_torch():
     x = torch.tensor([[1.0, 3, 3], [2, 2, 2], [0, math.nan, 1]], requires_grad=True)
     (expected,) = torch.autograd.grad(x.amax(1).sum(), x)

@@ -138,6 +138,36 @@ def test_bincount_scratch_is_within_its_limit(run_python, x, weights, threads):
     assert int(run_python(script, TALLYMARK_KEPT_MIB="0")) <= 16 * MIB
 
 
+@pytest.mark.parametrize("threads", [2, 64])
+@pytest.mark.parametrize(
+    ("shape", "groups", "dtype"),
+    [
+        ((2_000_000,), 2_000_000, "f8"),
+        ((500_000,), 6_000_000, "f2"),
+        ((500_000,), 12_000_000, "u1"),
+        ((2_000_000, 2), 300_000, "f4"),
+        ((200_000, 24), 50_000, "i2"),
+        ((100_000, 64), 100_000, "f4"),
+    ],
+)
+def test_reduce_by_scratch_is_within_its_limit(run_python, shape, groups, dtype, threads):
+    script = f"""{MEASURE}
+    ids = rng.integers(0, {groups}, {shape[0]})
+    values = (rng.random({shape}, "f4") * 99).astype("{dtype}")
+    tm.set_num_threads({threads})
+    for op in ("mean", "std", "max", "last", "argmin"):
+        if values.itemsize == 1 and op in ("mean", "std", "argmin"):
+            continue
+        trim()
+        pathlib.Path("/proc/self/clear_refs").write_text("5")
+        before = status("VmRSS")
+        size = tm.reduce_by(ids, values, op, length={groups}, fill_value=0).nbytes
+        print(op, status("VmHWM") - before - size - 8 * len(ids) - 4 * size)
+    """
+    for op, excess in map(str.split, run_python(script, TALLYMARK_KEPT_MIB="0").splitlines()):
+        assert int(excess) <= 16 * MIB, op
+
+
 @pytest.mark.parametrize("weights", ["None", "np.ones(x.shape)"])
 @pytest.mark.parametrize(
     "x",

@@ -255,6 +255,61 @@ def test_the_bits_do_not_depend_on_the_threads(shape, groups):
     assert_same_bits(*found)
 
 
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("odd", [0, 1e-7, 1e-30, 6e4, 1e30, math.inf, NAN])
+@pytest.mark.parametrize("groups", [2, 700, 6000])
+def test_a_few_odd_values_give_the_same_bits_flat_and_in_rows(dtype, odd, groups):
+    rng = np.random.default_rng(6)
+    ids, values = rng.integers(0, groups, 9000), rng.standard_normal(9000)
+    values[rng.integers(0, 9000, 4)] *= odd
+    with np.errstate(over="ignore"):
+        values = values.astype(dtype)
+    for op in ("sum", "mean", "var", "std"):
+        flat = tm.reduce_by(ids, values, op)
+        rows = tm.reduce_by(ids, np.tile(values[:, None], 19), op)
+        assert_same_bits([rows], [np.tile(flat[:, None], 19)])
+
+
+@pytest.mark.parametrize("column", [[0, 0, 0], [1e-300, -1e-300, 0], [1e15, 1e15 + 1, 1e15 + 1]])
+def test_hard_spreads_of_rows_match_the_flat_ones(column):
+    flat = tm.reduce_by([0, 0, 0], np.array(column, float), "std")
+    assert (tm.reduce_by([0, 0, 0], np.tile(np.c_[column].astype(float), 8), "std") == flat).all()
+
+
+@pytest.mark.parametrize("op", ["first", "last"])
+@pytest.mark.parametrize("rare", [0, 15_000, 29_999])
+def test_the_rows_at_one_end_need_not_settle_every_group(op, rare):
+    ids, values = np.arange(30_000) % 5, np.arange(30_000.0)
+    ids[rare] = 5
+    expected = [np.flatnonzero(ids == group)[0 if op == "first" else -1] for group in range(6)]
+    assert tm.reduce_by(ids, values, op).tolist() == expected
+    with pytest.raises(ValueError, match=f"5 at position {rare}"):
+        tm.reduce_by(ids, values, op, length=5)
+
+
+@pytest.mark.parametrize("op", OPS[1:])
+@pytest.mark.parametrize(("shape", "axis"), [((400,), 0), ((400, 2), 0), ((5, 400), 1)])
+def test_a_result_too_large_for_its_scratch_is_made_in_bands(op, shape, axis):
+    rng = np.random.default_rng(7)
+    ids = rng.integers(0, 100, 400)
+    values = np.where(rng.random(shape) < 0.2, NAN, rng.normal(size=shape)).astype(np.float16)
+    options = {"axis": axis, "skip_nan": True, "fill_value": 3}
+    apart = 6_000_000 // values.size
+    found = tm.reduce_by(ids * apart, values, op, length=100 * apart, **options)
+    expected = np.full_like(found, 3)
+    expected.swapaxes(0, axis)[::apart] = tm.reduce_by(
+        ids, values, op, length=100, **options
+    ).swapaxes(0, axis)
+    assert_same_bits([found], [expected])
+
+
+def test_a_later_band_names_its_own_empty_group():
+    ids = np.arange(1_500_000, dtype=np.int32)
+    ids[1_400_000] = 0
+    with pytest.raises(ValueError, match="group 1400000 is empty"):
+        tm.reduce_by(ids, np.zeros(len(ids), np.uint8), "max")
+
+
 @pytest.mark.parametrize(
     ("ids", "values", "options", "error", "message"),
     [

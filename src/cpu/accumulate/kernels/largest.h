@@ -13,7 +13,7 @@ struct WideKey {
   std::uint64_t high;
 
   friend bool operator<(WideKey a, WideKey b) {
-    return a.high < b.high || (a.high == b.high && a.low < b.low);
+    return a.high <= b.high && (a.high < b.high || a.low < b.low);
   }
 };
 

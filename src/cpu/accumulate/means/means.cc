@@ -1,5 +1,5 @@
-// A table of sums beside a table of counts. Floats add in cascades, and then in wide sums for the
-// cells that those leave open.
+// Sums with their counts. Floats add on a grid if a sample finds them close together, and otherwise
+// or for the cells that this leaves open in cascades, and last in wide sums.
 #include "cpu/accumulate/means/means.h"
 
 #include <algorithm>
@@ -7,12 +7,16 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "cpu/accumulate/accumulator.h"
 #include "cpu/accumulate/counters.h"
+#include "cpu/accumulate/means/kernels/counted.h"
 #include "cpu/accumulate/sums/kernels/floats.h"
 #include "cpu/accumulate/sums/kernels/integers.h"
+#include "cpu/accumulate/sums/kernels/rounding.h"
 
 namespace tallymark::cpu::accumulate {
 namespace {
@@ -21,54 +25,90 @@ using exact::Limb;
 
 constexpr ElementFormat kDouble = format_of(DType::kFloat64);
 
-template <class Total>
-struct Integers {
-  using Value = Total;
-  static constexpr Costs kCosts{sizeof(Total) + 4, .4 + .075 * sizeof(Total), .4, 3};
+// What every arithmetic here has.
+struct Adding {
+  static constexpr bool kCounts = false;  // Whether its cells hold their counts.
+
+  static std::size_t width() { return 1; }
+
+  ElementFormat values;
+  exact::Grid grid{};
+  bool* met_huge = nullptr;
+};
+
+template <class Cell>
+struct Counted : Adding {
+  using Value = Cell;
+  static constexpr bool kCounts = true;
+  static constexpr bool kLimbs = std::is_same_v<Cell, CountedLimbs>;
+  static constexpr Costs kCosts{sizeof(Cell), kLimbs ? .9 : .6, kLimbs ? .6 : .3, 2};
+
+  static Value identity() { return {}; }
+  void add(Value* table, Places places, const Addends& addends) const {
+    if constexpr (kLimbs) {
+      CountedKernels::get().add_to_limbs(table, places, addends, values, grid);
+    } else {
+      *met_huge |= CountedKernels::get().add_to_words(table, places, addends, values, grid);
+    }
+  }
+  static void merge(Value& total, Value value) {
+    for (std::size_t i = 0; i < value.size(); ++i) total[i] += value[i];
+  }
+  void estimate(const Value* cells, std::size_t size, bool /*may_overflow*/,
+                Estimates& sums) const {
+    if constexpr (kLimbs) {
+      CountedKernels::get().estimate_limbs(cells, size, grid, sums);
+    } else {
+      CountedKernels::get().estimate_words(cells, size, grid, sums);
+    }
+  }
+};
+
+// For more integers than a counted cell can take.
+struct LongIntegers : Adding {
+  using Value = Int128;
+  static constexpr Costs kCosts{sizeof(Value) + 4, 1.6, .4, 3};
 
   static Value identity() { return 0; }
-  static std::size_t width() { return 1; }
   void add(Value* table, Places places, const Addends& addends) const {
     IntegerSumKernels::get().add(table, sizeof *table, places, addends, values);
   }
   static void merge(Value& total, Value value) { total += value; }
-  static void estimate(Value sum, bool /*may_overflow*/, Estimates& sums, std::size_t i) {
-    sums.high[i] = static_cast<double>(sum);
-    sums.low[i] = static_cast<double>(sum - static_cast<Value>(sums.high[i]));
-    sums.doubt[i] = 0;
+  static void estimate(const Value* cells, std::size_t size, bool /*may_overflow*/,
+                       Estimates& sums) {
+    for (std::size_t i = 0; i < size; ++i) {
+      sums.high[i] = static_cast<double>(cells[i]);
+      sums.low[i] = static_cast<double>(cells[i] - static_cast<Value>(sums.high[i]));
+      sums.doubt[i] = 0;
+    }
   }
-
-  ElementFormat values;
-  bool* met_huge;
 };
 
-struct Cascades {
+struct Cascades : Adding {
   using Value = Cascade;
   static constexpr Costs kCosts{sizeof(Cascade) + 4, 1.6, 4, 4};
 
   static Value identity() { return {}; }
-  static std::size_t width() { return 1; }
   void add(Value* table, Places places, const Addends& addends) const {
     if (FloatSumKernels::get().add_to_cascades(table, places, addends, values)) *met_huge = true;
   }
   static void merge(Value& total, const Value& value) { total.merge(value); }
-  static void estimate(Value sum, bool may_overflow, Estimates& sums, std::size_t i) {
-    const double doubt = sum.slack + std::abs(add_exactly(sum.low, sum.pending));
-    sums.high[i] = sum.high;
-    sums.low[i] = sum.low;
-    sums.doubt[i] = may_overflow || std::isfinite(sum.high) ? doubt : 0;
+  static void estimate(const Value* cells, std::size_t size, bool may_overflow, Estimates& sums) {
+    for (std::size_t i = 0; i < size; ++i) {
+      Value sum = cells[i];
+      const double doubt = sum.slack + std::abs(add_exactly(sum.low, sum.pending));
+      sums.high[i] = sum.high;
+      sums.low[i] = sum.low;
+      sums.doubt[i] = may_overflow || std::isfinite(sum.high) ? doubt : 0;
+    }
   }
-
-  ElementFormat values;
-  bool* met_huge;
 };
 
-struct WideSums {
+struct WideSums : Adding {
   using Value = WideSum;
   static constexpr Costs kCosts{sizeof(WideSum) + 4, 4.4, 10, 100};
 
   static Value identity() { return {}; }
-  static std::size_t width() { return 1; }
   void add(Value* table, Places places, const Addends& addends) const {
     BatchOf<double> storage;
     const double* doubles =
@@ -76,46 +116,44 @@ struct WideSums {
     for (std::size_t i = 0; i < places.size; ++i) table[places.cells[i]].add(doubles[i]);
   }
   static void merge(Value& total, const Value& value) { total.merge(value); }
-
-  ElementFormat values;
-  bool* met_huge;
 };
 
 template <class Arithmetic>
 class QuotientTable final : public Table {
  public:
-  QuotientTable(std::size_t cells, ElementFormat values, Quotient quotient)
-      : sums_(cells, {values, &met_huge_}),
-        counts_(quotient.divides ? cells : 0),
-        quotient_(quotient) {}
+  QuotientTable(std::size_t cells, const Adding& adding, Quotient quotient)
+      : sums_(cells, {{adding.values, adding.grid, &met_huge_}}), quotient_(quotient) {
+    if (quotient.divides && !Arithmetic::kCounts) counts_.emplace(cells);
+  }
 
   std::size_t cells() const override { return sums_.cells(); }
   void grow(std::size_t cells) override {
     sums_.grow(cells);
-    if (quotient_.divides) counts_.grow(cells);
+    if (counts_) counts_->grow(cells);
   }
 
   bool add(const Batch& batch) override {
     sums_.add(batch.cells, batch.size, batch.addends);
-    if (quotient_.divides) counts_.add(batch.cells, batch.size, batch.addends);
-    return true;
+    if (counts_) counts_->add(batch.cells, batch.size, batch.addends);
+    return !(Arithmetic::kCounts && met_huge_);
   }
 
   void finish(Tables tables, std::size_t begin, std::size_t end, Output output,
               OpenCells& open) const override {
     // The merged cells stay in the L1 cache.
     constexpr std::size_t kStep = std::min(kBlockSize, 8192 / sizeof(Value));
-    Buffer<Value> sums(std::min(kStep, end - begin));
+    // Kernels read them in whole vectors.
+    Buffer<Value> sums(std::min(kStep, end - begin) + (Arithmetic::kCounts ? kPadding : 0));
     Block<Limb> counts;
     for (std::size_t first = begin; first < end; first += kStep) {
       const std::size_t size = std::min(kStep, end - first);
-      std::fill_n(counts.data(), size, 0);
+      if (!Arithmetic::kCounts) std::fill_n(counts.data(), size, 0);
       bool may_overflow = false;
       for (const auto& table : tables) {
         const auto& own = static_cast<const QuotientTable&>(*table);
         table == tables[0] ? own.sums_.copy_to(sums.data(), first, size)
                            : own.sums_.merge_into(sums.data(), first, size);
-        if (quotient_.divides) own.counts_.add_to(counts.data(), first, size);
+        if (own.counts_) own.counts_->add_to(counts.data(), first, size);
         may_overflow |= own.met_huge_;
       }
       if constexpr (std::is_same_v<Value, WideSum>) {
@@ -123,10 +161,9 @@ class QuotientTable final : public Table {
           write_quotient(sums[i], static_cast<double>(counts[i]), quotient_, output.at(first + i));
       } else {
         Estimates estimates;
-        for (std::size_t i = 0; i < size; ++i) {
-          Arithmetic::estimate(sums[i], may_overflow, estimates, i);
+        sums_.operation().estimate(sums.data(), size, may_overflow, estimates);
+        for (std::size_t i = 0; !Arithmetic::kCounts && i < size; ++i)
           estimates.count[i] = static_cast<double>(counts[i]);
-        }
         Block<std::uint32_t> unproved;
         const std::size_t found = QuotientKernels::get().round(estimates, size, quotient_,
                                                                output.at(first), unproved.data());
@@ -141,19 +178,19 @@ class QuotientTable final : public Table {
 
   bool met_huge_ = false;
   Accumulator<Arithmetic> sums_;
-  Counters counts_;
+  std::optional<Counters> counts_;
   Quotient quotient_;
 };
 
 template <class Arithmetic>
 class Quotients final : public Operation {
  public:
-  Quotients(ElementFormat values, Quotient quotient, std::unique_ptr<Operation> fallback = nullptr)
-      : values_(values), quotient_(quotient), fallback_(std::move(fallback)) {}
+  Quotients(const Adding& adding, Quotient quotient, std::unique_ptr<Operation> fallback = nullptr)
+      : adding_(adding), quotient_(quotient), fallback_(std::move(fallback)) {}
 
   Costs costs() const override { return Arithmetic::kCosts; }
   std::unique_ptr<Table> make_table(std::size_t cells) const override {
-    return std::make_unique<QuotientTable<Arithmetic>>(cells, values_, quotient_);
+    return std::make_unique<QuotientTable<Arithmetic>>(cells, adding_, quotient_);
   }
   const Operation* fallback() const override { return fallback_.get(); }
 
@@ -165,7 +202,7 @@ class Quotients final : public Operation {
   }
 
  private:
-  ElementFormat values_;
+  Adding adding_;
   Quotient quotient_;
   std::unique_ptr<Operation> fallback_;
 };
@@ -174,6 +211,39 @@ double rounded(const WideSum& sum, exact::Count shift) {
   double value = 0;
   sum.write(kDouble, reinterpret_cast<std::byte*>(&value), shift);
   return value;
+}
+
+// A grid on which nearly all values have room, and most keep all their digits, if the sample
+// allows.
+std::optional<exact::Grid> grid_for(std::span<const std::uint64_t> sample, ElementFormat values,
+                                    int depth_bits, exact::Count limbs) {
+  // Only values this many bits below the usual ones are rounded.
+  constexpr exact::Count kMinSpareBits = 6;
+  const exact::FloatFormat format = values.float_format();
+  exact::Count largest = 0;
+  exact::Count total = 0;
+  exact::Count count = 0;
+  for (const std::uint64_t bits : sample) {
+    const std::uint64_t magnitude = bits & (values.sign_bit() - 1);
+    const auto field = static_cast<exact::Count>(magnitude >> format.fraction_bits);
+    if (magnitude >= values.infinity) return std::nullopt;
+    largest = std::max(largest, field);
+    total += field;
+    count += magnitude == 0 ? 0 : 1;
+  }
+  // Zeros say nothing of the others, which are then most likely near one.
+  if (count == 0) total = largest = -format.min_exponent() - format.fraction_bits, count = 1;
+
+  // The further the sample's largest is above the usual, the further may others be above that.
+  const exact::Count lead = largest - total / count;
+  const exact::Count headroom = 3 + lead;
+  const exact::Count end = largest + format.min_exponent() + format.fraction_bits + headroom;
+  const exact::Count limb_bits =
+      std::min<exact::Count>(62 - depth_bits, limbs == 1 ? 50 : kMaxCountedLimbBits);
+  const exact::Grid grid{end - limbs * limb_bits, limb_bits, limbs};
+  const bool holds = headroom + lead + format.fraction_bits + kMinSpareBits <= limbs * limb_bits;
+  // A quarter of a unit must not vanish.
+  return holds && suits_anchors(grid) && grid.scale > -1000 ? std::optional(grid) : std::nullopt;
 }
 
 }  // namespace
@@ -199,15 +269,29 @@ void write_quotient(const WideSum& sum, double count, Quotient quotient, std::by
   if (shift != 0 && std::isfinite(high)) *reinterpret_cast<double*>(result) *= 0x1p128;
 }
 
-std::unique_ptr<Operation> make_quotient(ElementFormat values, std::size_t depth,
+std::unique_ptr<Operation> make_quotient(ElementFormat values,
+                                         std::span<const std::uint64_t> sample, std::size_t depth,
                                          Quotient quotient) {
-  if (values.kind == Kind::kFloat) {
-    return std::make_unique<Quotients<Cascades>>(
-        values, quotient, std::make_unique<Quotients<WideSums>>(values, quotient));
+  const auto depth_bits = static_cast<int>(std::bit_width(depth));
+  const bool shallow = depth_bits <= kMaxCountBits;
+  if (values.kind != Kind::kFloat) {
+    const Adding adding{values, kIntegerGrid};
+    if (!shallow) return std::make_unique<Quotients<LongIntegers>>(adding, quotient);
+    if (values.width < 8)
+      return std::make_unique<Quotients<Counted<CountedWord>>>(adding, quotient);
+    return std::make_unique<Quotients<Counted<CountedLimbs>>>(adding, quotient);
   }
-  if (8 * values.width + std::bit_width(depth) < 63)
-    return std::make_unique<Quotients<Integers<Limb>>>(values, quotient);
-  return std::make_unique<Quotients<Integers<Int128>>>(values, quotient);
+  std::unique_ptr<Operation> best = std::make_unique<Quotients<WideSums>>(Adding{values}, quotient);
+  best = std::make_unique<Quotients<Cascades>>(Adding{values}, quotient, std::move(best));
+  const auto prefer = [&]<class Cell>(Cell, exact::Count limbs) {
+    const auto grid = shallow ? grid_for(sample, values, depth_bits, limbs) : std::nullopt;
+    if (grid)
+      best = std::make_unique<Quotients<Counted<Cell>>>(Adding{values, *grid}, quotient,
+                                                        std::move(best));
+  };
+  prefer(CountedLimbs{}, 2);
+  if (values.width < 8) prefer(CountedWord{}, 1);
+  return best;
 }
 
 }  // namespace tallymark::cpu::accumulate

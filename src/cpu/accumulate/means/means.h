@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
 
 #include "core/element_format.h"
 #include "cpu/accumulate/means/kernels/quotients.h"
@@ -11,8 +13,10 @@
 
 namespace tallymark::cpu::accumulate {
 
-// Payloads are numbers of any type. `depth` is the most that one cell can get.
-std::unique_ptr<Operation> make_quotient(ElementFormat values, std::size_t depth,
+// Payloads are numbers of any type. `depth` is the most that one cell can get. The bits of a sample
+// of floats affect only the speed.
+std::unique_ptr<Operation> make_quotient(ElementFormat values,
+                                         std::span<const std::uint64_t> sample, std::size_t depth,
                                          Quotient quotient);
 
 // For a result that QuotientKernels::round left unproved.

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include "core/errors.h"
 #include "cpu/accumulate/kernels/cells.h"
+#include "cpu/keys/kernels/runs.h"
 #include "cpu/read/chunks.h"
 #include "cpu/read/gather.h"
 #include "cpu/read/kernels/integers.h"
@@ -14,6 +17,9 @@
 
 namespace tallymark::cpu::reduce_by {
 namespace {
+
+// An id takes as long as streaming this many bytes.
+constexpr std::size_t kIdBytes = 8;
 
 // Dropping is for ids outside the groups. Where the data sets those, it is for negative ones.
 bool may_drop(const ReduceByCall& call, std::uint64_t word) {
@@ -40,25 +46,9 @@ void read_doubtful(const ReduceByCall& call, std::size_t groups, const Elements&
   read.end = std::max<std::size_t>(read.end, end);
 }
 
-}  // namespace
-
-Elements fetch(const Layout& layout, std::size_t position, std::size_t size, void* storage) {
-  auto* block = static_cast<std::byte*>(storage);
-  if (layout.is_plain()) return {layout.data + position * layout.format.width, size, position};
-  if (layout.chunks == nullptr) {
-    gather(layout, position, size, block);
-    return {block, size, position};
-  }
-  const Chunk& chunk = *layout.chunks->chunk_at(position);
-  const std::size_t first = position - chunk.position;
-  size = std::min(size, chunk.stored.size - first);
-  if (!stores_plainly(layout, chunk)) size = std::min(size, kBlockSize);
-  return {read_from_chunk(layout, chunk, first, size, false, block), size, position,
-          chunk.present.from(first)};
-}
-
-IdsRead read_ids(const ReduceByCall& call, std::size_t groups, std::size_t position,
-                 std::size_t size, std::uint32_t* out) {
+// Ids from `groups` on are out of range.
+IdsRead read_below(const ReduceByCall& call, std::size_t groups, std::size_t position,
+                   std::size_t size, std::uint32_t* out) {
   IdsRead read;
   BatchOf<std::uint64_t> storage;
   const ElementFormat format = call.ids.format;
@@ -84,19 +74,69 @@ IdsRead read_ids(const ReduceByCall& call, std::size_t groups, std::size_t posit
   return read;
 }
 
+}  // namespace
+
+Elements fetch(const Layout& layout, std::size_t position, std::size_t size, void* storage) {
+  auto* block = static_cast<std::byte*>(storage);
+  if (layout.is_plain()) return {layout.data + position * layout.format.width, size, position};
+  if (layout.chunks == nullptr) {
+    gather(layout, position, size, block);
+    return {block, size, position};
+  }
+  const Chunk& chunk = *layout.chunks->chunk_at(position);
+  const std::size_t first = position - chunk.position;
+  size = std::min(size, chunk.stored.size - first);
+  if (!stores_plainly(layout, chunk)) size = std::min(size, kBlockSize);
+  return {read_from_chunk(layout, chunk, first, size, false, block), size, position,
+          chunk.present.from(first)};
+}
+
+IdsRead read_ids(const Job& job, std::size_t position, std::size_t size, std::uint32_t* out) {
+  const IdsRead read = read_below(job.call, job.all_groups, position, size, out);
+  if (job.groups == job.all_groups) return read;
+  const auto first = static_cast<std::uint32_t>(job.first_group);
+  const auto groups = static_cast<std::uint32_t>(job.groups);
+  for (std::uint32_t& group : std::span(out, size))
+    group = group - first < groups ? group - first : kNoGroup;
+  return {true, job.groups, read.source};
+}
+
+GroupList list_groups(const Job& job) {
+  const std::size_t size = job.call.ids.size;
+  Buffer<std::uint32_t> groups(size + kPadding);
+  std::atomic<bool> dropped = false;
+  std::atomic<bool> sorted = true;
+  const std::size_t threads = streaming_threads(size * 2 * kIdBytes, job.machine.threads);
+  const Chunks chunks = Chunks::streamed(size, size * kIdBytes, threads);
+  parallel_for(chunks.count(), threads, [&](std::size_t chunk, std::size_t) {
+    for (std::size_t first = chunks.begin(chunk); first < chunks.end(chunk); first += kBatchSize) {
+      const std::size_t count = std::min(kBatchSize, chunks.end(chunk) - first);
+      if (read_ids(job, first, count, &groups[first]).dropped && !dropped) dropped = true;
+      const std::size_t back = first > chunks.begin(chunk) ? 1 : 0;
+      if (sorted && RunKernels<std::uint32_t>::get().find_descent(&groups[first - back],
+                                                                  count + back) < count + back)
+        sorted = false;
+    }
+  });
+  for (std::size_t chunk = 1; chunk < chunks.count(); ++chunk) {
+    if (groups[chunks.begin(chunk)] < groups[chunks.begin(chunk) - 1]) sorted = false;
+  }
+  return {std::move(groups), dropped, sorted};
+}
+
 std::size_t scan_ids(const ReduceByCall& call, std::size_t threads) {
   std::atomic<std::size_t> groups = 0;
-  // An id takes as long as streaming eight bytes.
-  for_each_streamed_chunk(call.ids.size, 8, threads, [&](std::size_t begin, std::size_t end) {
-    BatchOf<std::uint32_t> unused;
-    std::size_t own = 0;
-    for (; begin < end; begin += kBatchSize) {
-      own = std::max(own, read_ids(call, call.length.value_or(kMaxGroups), begin,
-                                   std::min(kBatchSize, end - begin), unused.data())
-                              .end);
-    }
-    raise_to(groups, own);
-  });
+  for_each_streamed_chunk(
+      call.ids.size, kIdBytes, threads, [&](std::size_t begin, std::size_t end) {
+        BatchOf<std::uint32_t> unused;
+        std::size_t own = 0;
+        for (; begin < end; begin += kBatchSize) {
+          own = std::max(own, read_below(call, call.length.value_or(kMaxGroups), begin,
+                                         std::min(kBatchSize, end - begin), unused.data())
+                                  .end);
+        }
+        raise_to(groups, own);
+      });
   return groups;
 }
 

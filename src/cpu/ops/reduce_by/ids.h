@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "core/reduce_by.h"
+#include "cpu/ops/reduce_by/job.h"
 #include "cpu/read/block_reader.h"
 
 namespace tallymark::cpu::reduce_by {
@@ -24,9 +25,16 @@ struct IdsRead {
   const std::byte* source{};  // Where the ids lie, unless they lie in pieces.
 };
 
-// Writes the groups of at most a batch of ids, where those from `groups` on are out of range.
-IdsRead read_ids(const ReduceByCall& call, std::size_t groups, std::size_t position,
-                 std::size_t size, std::uint32_t* out);
+// Writes the job's own groups for at most a batch of ids.
+IdsRead read_ids(const Job& job, std::size_t position, std::size_t size, std::uint32_t* out);
+
+// The same for all ids, in an array that no other thread can change.
+struct GroupList {
+  Buffer<std::uint32_t> groups;  // Padded.
+  bool dropped = false;
+  bool sorted = true;
+};
+GroupList list_groups(const Job& job);
 
 // One more than the largest id that is in range. It checks them all.
 std::size_t scan_ids(const ReduceByCall& call, std::size_t threads);

@@ -1,17 +1,13 @@
 // The rows of a job, listed by group.
 #pragma once
 
-#include <cstdint>
-
+#include "cpu/ops/groups/members.h"
 #include "cpu/ops/reduce_by/job.h"
-#include "tallymark/buffer.h"
 
 namespace tallymark::cpu::reduce_by {
 
-struct RowList {
-  Buffer<std::uint32_t> rows;     // Ascending within a group. Empty if the ids are sorted.
-  Buffer<std::uint32_t> offsets;  // Where each group begins, and then where the last ends.
-};
+// With no positions if the ids are sorted. Dropped rows make one more group, the last.
+using RowList = groups::ShortMembers;
 
 // For fewer than 2^32 ids.
 RowList list_rows(const Job& job);

@@ -6,8 +6,11 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <exception>
 #include <mutex>
 #include <ranges>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "cpu/accumulate/float_mode.h"
@@ -16,6 +19,7 @@
 #include "cpu/accumulate/sums/kernels/floats.h"
 #include "cpu/ops/reduce_by/job.h"
 #include "cpu/ops/reduce_by/row_list.h"
+#include "cpu/ops/reduce_by/spreads.h"
 #include "cpu/read/gather.h"
 #include "cpu/read/rows.h"
 #include "cpu/runtime/parallel.h"
@@ -25,22 +29,65 @@ namespace {
 
 void write_bits(std::uint64_t bits, std::size_t width, std::byte* results, std::size_t cell,
                 std::size_t count = 1) {
+  if (bits == 0) return void(std::memset(results + cell * width, 0, count * width));
   visit_width(width, [&]<class Bits>(Bits) {
     std::fill_n(reinterpret_cast<Bits*>(results) + cell, count, static_cast<Bits>(bits));
   });
 }
 
+// Calls visit(double) for each value of a cell that takes part, while that returns true.
+template <class Visitor>
+void for_each_value(const Job& job, const Segments& segments, std::size_t cell,
+                    const Visitor& visit) {
+  const ElementFormat format = job.call.values.format;
+  const std::size_t end = segments.offsets[cell / segments.width + 1];
+  const std::size_t offset = cell % segments.width * format.width;
+  // Short steps, since it may soon stop.
+  constexpr std::size_t kStep = 32;
+  std::array<double, kStep> elements;
+  std::array<double, kStep> storage;
+  auto* column = reinterpret_cast<std::byte*>(elements.data());
+  for (std::size_t slot = segments.offsets[cell / segments.width]; slot < end; slot += kStep) {
+    const std::size_t size = std::min(kStep, end - slot);
+    for (std::size_t i = 0; i < size; ++i)
+      copy_bytes<8>(segments.address(slot + i) + offset, format.width, column + i * format.width);
+    for (const double value :
+         std::span(FloatSumKernels::get().to_doubles(column, size, format, storage.data()), size)) {
+      if (!(std::isnan(value) && job.call.skips_nan) && !visit(value)) return;
+    }
+  }
+}
+
+// A reducer makes a State of some rows, merges those of a group's pieces, and finishes them. If it
+// has a second pass, the first leaves it a Guide.
 class Sums {
  public:
-  using State = Estimates;
+  struct State : Estimates {
+    bool exact;  // If so, there is no `low` or `doubt`.
+  };
+  struct Guide {};
+  static constexpr int kPasses = 1;
 
   explicit Sums(const Job& job) : job_(job) {}
 
-  void reduce(const Segments& segments, State& sums) const {
-    kernels_.add(segments, quotient_.result, job_.call.skips_nan, sums);
+  // Returns whether it wrote the results without any State.
+  bool try_shortcut(const Segments& segments, std::byte* results) const {
+    if (job_.call.dtype != DType::kBFloat16 || job_.call.skips_nan) return false;
+    std::uint32_t most = 0;
+    for (std::size_t i = 0; i < segments.groups; ++i)
+      most = std::max(most, segments.offsets[i + 1] - segments.offsets[i]);
+    return most <= kMaxFewRows &&
+           kernels_.add_few(segments, job_.call.op == Aggregate::kMean, results);
   }
 
-  static void merge(State& total, const State& part, std::size_t size) {
+  void reduce(const Segments& segments, int /*pass*/, const Guide& /*guide*/, State& sums) const {
+    sums.exact = kernels_.add(segments, job_.result(), job_.call.skips_nan, sums);
+  }
+
+  static void merge(State& total, State& part, std::size_t size) {
+    for (State* sums : {&total, &part}) {
+      if (std::exchange(sums->exact, false)) sums->clear_errors(size);
+    }
     for (std::size_t i = 0; i < size; ++i) {
       for (const double small : {add_exactly(total.high[i], part.high[i]), part.low[i]})
         total.doubt[i] += std::abs(add_exactly(total.low[i], small));
@@ -49,60 +96,98 @@ class Sums {
     }
   }
 
-  void finish(const Segments& segments, const State& sums, std::byte* results) const {
+  void finish(const Segments& segments, int /*pass*/, Guide& /*guide*/, State& sums,
+              std::byte* results) const {
+    round(segments, sums, {job_.result(), job_.call.op == Aggregate::kMean}, nullptr, results);
+    fill_skipped(segments, sums, results);
+  }
+
+ protected:
+  // The sums are of the values or, with centres, of their squared deviations.
+  void round(const Segments& segments, const State& sums, Quotient quotient, const double* centres,
+             std::byte* results) const {
     const std::size_t size = segments.groups * segments.width;
-    const std::size_t bytes = quotient_.result.width;
+    if (sums.exact) return quotients_.round_exact(sums, size, quotient, results);
     Block<std::uint32_t> unproved;
-    const std::size_t found = quotients_.round(sums, size, quotient_, results, unproved.data());
+    const std::size_t found = quotients_.round(sums, size, quotient, results, unproved.data());
     for (const std::size_t cell : std::span(unproved.data(), found)) {
-      accumulate::write_quotient(add_again(segments, cell), sums.count[cell], quotient_,
-                                 results + cell * bytes);
-    }
-    for (std::size_t i = 0; job_.call.fill_value && job_.call.skips_nan && i < size; ++i) {
-      if (sums.count[i] == 0) write_bits(fill_, bytes, results, i);
+      WideSum sum;
+      for_each_value(job_, segments, cell, [&](double value) {
+        if (centres != nullptr) value = (value - centres[cell]) * (value - centres[cell]);
+        sum.add(value);
+        return !std::isnan(value);
+      });
+      accumulate::write_quotient(sum, sums.count[cell], quotient,
+                                 results + cell * quotient.result.width);
     }
   }
+
+  void fill_skipped(const Segments& segments, const State& sums, std::byte* results) const {
+    if (!job_.call.fill_value || !job_.call.skips_nan) return;
+    for (std::size_t i = 0; i < segments.groups * segments.width; ++i) {
+      if (sums.count[i] == 0) write_bits(fill_, job_.result().width, results, i);
+    }
+  }
+
+  const Job& job() const { return job_; }
 
  private:
-  WideSum add_again(const Segments& segments, std::size_t cell) const {
-    const std::size_t bytes = quotient_.result.width;
-    const std::size_t end = segments.offsets[cell / segments.width + 1];
-    const std::size_t offset = cell % segments.width * bytes;
-    // Short steps, since the first NaN settles it.
-    constexpr std::size_t kStep = 32;
-    std::array<double, kStep> elements;
-    std::array<double, kStep> storage;
-    auto* column = reinterpret_cast<std::byte*>(elements.data());
-    WideSum sum;
-    for (std::size_t slot = segments.offsets[cell / segments.width]; slot < end; slot += kStep) {
-      const std::size_t size = std::min(kStep, end - slot);
-      for (std::size_t i = 0; i < size; ++i)
-        copy_bytes<8>(segments.address(slot + i) + offset, bytes, column + i * bytes);
-      for (const double value : std::span(
-               FloatSumKernels::get().to_doubles(column, size, quotient_.result, storage.data()),
-               size)) {
-        if (std::isnan(value) && job_.call.skips_nan) continue;
-        sum.add(value);
-        if (std::isnan(value)) return sum;
-      }
-    }
-    return sum;
-  }
-
   const Job& job_;
-  const Quotient quotient_{job_.result(), job_.call.op == Aggregate::kMean};
   const std::uint64_t fill_ = job_.empty_result().value_or(0);
   const SegmentKernels& kernels_ = SegmentKernels::get();
   const QuotientKernels& quotients_ = QuotientKernels::get();
 };
 
+// Thrown for a variance that needs the further passes of `find_spreads`.
+struct NeedsMorePasses : std::exception {};
+
+class Spreads : public Sums {
+ public:
+  using Guide = Block<double>;  // The centres.
+  static constexpr int kPasses = 2;
+
+  using Sums::Sums;
+
+  void reduce(const Segments& segments, int pass, const Guide& centres, State& sums) const {
+    if (pass == 0) return Sums::reduce(segments, pass, {}, sums);
+    SegmentKernels::get().add_squares(segments, job().result(), job().call.skips_nan, centres,
+                                      sums);
+    sums.exact = false;
+  }
+
+  void finish(const Segments& segments, int pass, Guide& centres, State& sums,
+              std::byte* results) const {
+    constexpr Quotient kMean{format_of(DType::kFloat64), true};
+    const std::size_t size = segments.groups * segments.width;
+    if (pass == 0) {
+      // Kernels read them in whole vectors.
+      std::fill_n(&centres[size], kPadding, 0);
+      return round(segments, sums, kMean, nullptr, reinterpret_cast<std::byte*>(centres.data()));
+    }
+    // Each sum is read before its mean is written.
+    round(segments, sums, kMean, centres.data(), reinterpret_cast<std::byte*>(sums.high.data()));
+    for (std::size_t i = 0; i < size; ++i) {
+      if (is_off_centre(centres[i], sums.high[i])) throw NeedsMorePasses();
+      if (job().result().width < 8 || !needs_scaling(centres[i], sums.high[i])) continue;
+      // Scaling would change nothing for a cell of zeros.
+      for_each_value(job(), segments, i,
+                     [](double value) { return value == 0 ? true : throw NeedsMorePasses(); });
+    }
+    write_spreads(job(), sums, size, results);
+    fill_skipped(segments, sums, results);
+  }
+};
+
 class Extremes {
  public:
   using State = Leaders;
+  struct Guide {};
+  static constexpr int kPasses = 1;
 
   explicit Extremes(const Job& job) : job_(job) { ranking_.nans_win = !job.call.skips_nan; }
 
-  void reduce(const Segments& segments, State& leaders) const {
+  void reduce(const Segments& segments, int /*pass*/, const Guide& /*guide*/,
+              State& leaders) const {
     kernels_.lead(segments, ranking_, finds_rows_, leaders);
   }
 
@@ -119,7 +204,8 @@ class Extremes {
     });
   }
 
-  void finish(const Segments& segments, const State& leaders, std::byte* results) const {
+  void finish(const Segments& segments, int /*pass*/, Guide& /*guide*/, const State& leaders,
+              std::byte* results) const {
     const std::size_t size = segments.groups * segments.width;
     if (finds_rows_) {
       std::copy_n(leaders.rows.data(), size, reinterpret_cast<std::int64_t*>(results));
@@ -183,6 +269,7 @@ class Schedule {
 
  private:
   using State = Reducer::State;
+  using Guide = Reducer::Guide;
 
   std::size_t slots() const { return list_.offsets[job_.groups]; }
   std::size_t size_of(std::size_t group) const {
@@ -195,7 +282,7 @@ class Schedule {
     return {address_of(call_.values, position),
             call_.dims[call_.axis].stride,
             std::min(kBlockSize, job_.width - column),
-            list_.rows.empty() ? nullptr : list_.rows.data(),
+            list_.positions.empty() ? nullptr : list_.positions.data(),
             slots(),
             &list_.offsets[group],
             groups};
@@ -208,22 +295,58 @@ class Schedule {
 
   void reduce_groups(std::size_t panel, std::size_t begin, std::size_t end) const {
     const accumulate::DefaultFloatMode mode;
-    const std::size_t at_once = std::max<std::size_t>(kBlockSize / job_.width, 1);
     Segments segments = segments_of(panel, begin, 0);
-    std::byte* results = results_of(panel, begin);
+    const std::size_t at_once = kBlockSize / std::min(job_.width, kBlockSize);
+    const std::size_t row_bytes = segments.width * bytes_;
+    const std::size_t pitch = job_.width * bytes_;
+    std::byte* results = results_of(panel, 0);
+    const std::uint32_t* offsets = list_.offsets.data();
+    // Of the groups that are not empty.
+    Block<std::uint32_t> starts;
+    Block<std::uint32_t> owners;
+    segments.offsets = starts.data();
     State state;
-    for (std::size_t first = begin; first < end; first += at_once) {
-      segments.offsets = &list_.offsets[first];
-      segments.groups = std::min(at_once, end - first);
-      reducer_.reduce(segments, state);
-      reducer_.finish(segments, state, results);
-      for (std::size_t i = 0; i < segments.groups; ++i) {
-        if (size_of(first + i) > 0) continue;
-        if (!empty_) refuse_first_empty();
-        write_bits(*empty_, bytes_, results, i * segments.width, segments.width);
+    Block<std::uint64_t> storage;
+    auto* packed = reinterpret_cast<std::byte*>(storage.data());
+    for (std::size_t group = begin; group < end;) {
+      const std::size_t first = group;
+      std::size_t count = 0;
+      for (; group < end && count < at_once; ++group) {
+        starts[count] = offsets[group];
+        owners[count] = static_cast<std::uint32_t>(group);
+        count += offsets[group + 1] > offsets[group] ? 1 : 0;
       }
-      results += at_once * job_.width * bytes_;
+      starts[count] = offsets[group];
+      segments.groups = count;
+      if (count == 0) return fill_empty(results + first * pitch, group - first, segments.width);
+      const bool adjoin = owners[count - 1] - owners[0] == count - 1;
+      if (count < group - first) {
+        const std::size_t filled = adjoin && group < end ? owners[0] : group;
+        fill_empty(results + first * pitch, filled - first, segments.width);
+      }
+      reduce_whole(segments, state, adjoin ? results + owners[0] * pitch : packed);
+      for (std::size_t i = 0; !adjoin && i < count; ++i)
+        copy_bytes(packed + i * row_bytes, row_bytes, results + owners[i] * pitch);
     }
+  }
+
+  void reduce_whole(const Segments& segments, State& state, std::byte* results) const {
+    if constexpr (std::is_same_v<Reducer, Sums>) {
+      if (reducer_.try_shortcut(segments, results)) return;
+    }
+    Guide guide;
+    for (int pass = 0; pass < Reducer::kPasses; ++pass) {
+      reducer_.reduce(segments, pass, guide, state);
+      reducer_.finish(segments, pass, guide, state, results);
+    }
+  }
+
+  // Some groups, of which at least one is empty.
+  void fill_empty(std::byte* results, std::size_t groups, std::size_t columns) const {
+    if (!empty_) refuse_first_empty();
+    if (columns == job_.width) return write_bits(*empty_, bytes_, results, 0, groups * columns);
+    for (std::size_t i = 0; i < groups; ++i)
+      write_bits(*empty_, bytes_, results, i * job_.width, columns);
   }
 
   [[noreturn]] void refuse_first_empty() const {
@@ -235,6 +358,7 @@ class Schedule {
   void reduce_large(const std::vector<std::size_t>& groups, std::size_t share) const {
     struct Total {
       State state;
+      Guide guide;
       std::mutex mutex;
       std::size_t merged = 0;
     };
@@ -251,9 +375,9 @@ class Schedule {
       for (std::size_t first = 0; first < size_of(group); first += share)
         pieces.push_back({&totals[i], i % panels_, group, first});
     }
-    parallel_for(pieces.size(), threads_, [&](std::size_t task, std::size_t) {
+    const auto reduce_piece = [&](int pass, const Piece& piece) {
       const accumulate::DefaultFloatMode mode;
-      const auto [total, panel, group, first] = pieces[task];
+      const auto [total, panel, group, first] = piece;
       const Segments whole = segments_of(panel, group, 1);
       const std::size_t size = std::min(share, size_of(group) - first);
       const std::array offsets{static_cast<std::uint32_t>(whole.offsets[0] + first),
@@ -261,7 +385,7 @@ class Schedule {
       Segments own = whole;
       own.offsets = offsets.data();
       State state;
-      reducer_.reduce(own, state);
+      reducer_.reduce(own, pass, total->guide, state);
       const std::scoped_lock lock(total->mutex);
       if (total->merged == 0) {
         std::memcpy(&total->state, &state, sizeof state);
@@ -269,9 +393,14 @@ class Schedule {
         reducer_.merge(total->state, state, whole.width);
       }
       total->merged += size;
-      if (total->merged == size_of(group))
-        reducer_.finish(whole, total->state, results_of(panel, group));
-    });
+      if (total->merged < size_of(group)) return;
+      reducer_.finish(whole, pass, total->guide, total->state, results_of(panel, group));
+      total->merged = 0;
+    };
+    for (int pass = 0; pass < Reducer::kPasses; ++pass) {
+      parallel_for(pieces.size(), threads_,
+                   [&](std::size_t task, std::size_t) { reduce_piece(pass, pieces[task]); });
+    }
   }
 
   const Job& job_;
@@ -284,26 +413,45 @@ class Schedule {
   const std::size_t panels_per_slab_ = divide_up(job_.width, kBlockSize);
   const std::size_t panels_ = job_.slabs * panels_per_slab_;
   const std::size_t threads_ =
-      streaming_threads(2 * (call_.values.size * call_.values.format.width + job_.cells() * bytes_),
+      streaming_threads(2 * Reducer::kPasses *
+                            (call_.values.size * call_.values.format.width + job_.cells() * bytes_),
                         job_.machine.threads);
 };
 
-}  // namespace
+// Narrower rows are faster in tables, unless those would be too large for each thread to have one.
+std::size_t min_width(const Job& job) {
+  if (job.call.op == Aggregate::kVar || job.call.op == Aggregate::kStd) return 3;
+  const std::size_t tables = job.machine.threads * job.groups * job.width * 2 * sizeof(double);
+  return tables > job.table_bytes ? 2 : kMinRowWidth;
+}
 
 bool suits_segments(const Job& job) {
   using enum Aggregate;
   const ReduceByCall& call = job.call;
-  const bool adds = call.op == kSum || call.op == kMean;
+  const bool adds = call.op >= kSum && call.op <= kStd;
   const bool compares = call.op == kMin || call.op == kMax || finds_places(call.op);
   return (compares || (adds && call.values.format.kind == Kind::kFloat)) &&
-         job.imposed == nullptr && job.width >= kMinRowWidth && call.values.size > 0 &&
+         job.imposed == nullptr && job.width >= min_width(job) && call.values.size > 0 &&
          call.ids.size <= UINT32_MAX && call.values.has_plain_rows() &&
          call.values.inner.size >= job.width;
 }
 
-void reduce_segments(const Job& job, std::byte* results) {
-  job.call.op <= Aggregate::kMean ? Schedule<Sums>(job, results).run()
-                                  : Schedule<Extremes>(job, results).run();
+}  // namespace
+
+bool try_segments(const Job& job, std::byte* results) {
+  if (!suits_segments(job)) return false;
+  try {
+    if (job.call.op <= Aggregate::kMean) {
+      Schedule<Sums>(job, results).run();
+    } else if (job.call.op <= Aggregate::kStd) {
+      Schedule<Spreads>(job, results).run();
+    } else {
+      Schedule<Extremes>(job, results).run();
+    }
+    return true;
+  } catch (const NeedsMorePasses&) {
+    return false;
+  }
 }
 
 }  // namespace tallymark::cpu::reduce_by

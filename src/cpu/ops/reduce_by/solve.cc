@@ -22,11 +22,8 @@ using accumulate::Task;
 constexpr std::size_t kElementsAtOnce = 16384;
 constexpr std::size_t kTableBytesAtOnce = 16384;
 
-// The limit is 8 bytes an id, four times the result and 16 MiB. This leaves some for what the
-// operators and the threads hold themselves.
-std::size_t scratch_for(const Job& job) {
-  return 8 * job.call.ids.size + 2 * job.cells() * job.result().width + (std::size_t{12} << 20);
-}
+// From this many slabs on, the ids repay being read once and for all.
+constexpr std::size_t kMinSlabsToList = 4;
 
 // Each range of cells gets a table of its own, and a reading of all elements.
 OpenCells solve_by_ranges(const Task& task, std::size_t threads, Output output) {
@@ -61,7 +58,7 @@ std::optional<std::size_t> solve(const Job& job, const accumulate::Operation& op
                                  const Payload& payload, std::byte* results,
                                  std::size_t cell_bytes) {
   const Output output{results, job.cells(), cell_bytes};
-  const std::size_t slab_size = job.call.ids.size * job.width;
+  const std::size_t slab_size = job.rows * job.width;
   const std::size_t slab_cells = job.groups * job.width;
   if (slab_size == 0) {
     operation.clear(output);
@@ -79,12 +76,15 @@ std::optional<std::size_t> solve(const Job& job, const accumulate::Operation& op
       problems < 2 * job.machine.threads
           ? 1
           : std::min(problems, accumulate::useful_threads(nanoseconds, job.machine));
+  const GroupList known = job.slabs >= kMinSlabsToList ? list_groups(job) : GroupList{};
+  const std::size_t table_bytes =
+      job.table_bytes - std::min(known.groups.size() * sizeof kNoGroup, job.table_bytes / 2);
   std::size_t first_open = output.cells;
   parallel_for(problems, threads, [&](std::size_t problem, std::size_t) {
     const std::size_t first = problem * at_once;
     const std::size_t slabs = std::min(at_once, job.slabs - first);
-    const Source source(job, payload, first, slabs);
-    const Task task{&source, &operation, job.machine, scratch_for(job)};
+    const Source source(job, payload, first, slabs, known.groups.empty() ? nullptr : &known);
+    const Task task{&source, &operation, job.machine, table_bytes};
     const OpenCells open =
         solve_within_limit(threads == 1 ? task : task.share(source, 1),
                            output.slice(first * slab_cells, slabs * slab_cells), job.imposed);

@@ -1,8 +1,12 @@
-// A variance is the mean of the squared deviations from the mean. Both means depend only on their
-// true sums, and so the variance does not depend on any order.
+#include "cpu/ops/reduce_by/spreads.h"
+
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <cstring>
+#include <span>
+#include <utility>
 
 #include "cpu/accumulate/means/means.h"
 #include "cpu/accumulate/sums/kernels/floats.h"
@@ -10,61 +14,81 @@
 #include "cpu/ops/reduce_by/job.h"
 #include "cpu/ops/reduce_by/source.h"
 #include "cpu/read/kernels/integers.h"
+#include "cpu/read/sample.h"
 
 namespace tallymark::cpu::reduce_by {
 namespace {
 
 constexpr ElementFormat kDouble = format_of(DType::kFloat64);
 
-// Brings the squares of the largest or the smallest doubles into range.
-constexpr double kScale = 0x1p600;
+// The later ones bring the squares of the largest and the smallest doubles into range.
+constexpr std::array kScales{1.0, 0x1p-600, 0x1p600};
+
+// The payloads of a few stretches of elements, as 8-byte words.
+Buffer<std::uint64_t> sample_payloads(const Job& job, const Payload& payload) {
+  const std::size_t slab_size = job.rows * job.width;
+  const std::size_t size = job.slabs * slab_size;
+  if (size == 0) return {};
+  constexpr std::size_t kStretch = 16;
+  Buffer<std::uint64_t> sample(sample_size(size));
+  std::size_t count = 0;
+  for (const std::size_t position :
+       sample_positions(size, std::min(sample.size() / kStretch, size), 0)) {
+    const std::size_t begin = position % slab_size;
+    Source(job, payload, position / slab_size, 1)
+        .read(begin, std::min(begin + kStretch, slab_size), accumulate::Payloads::kRead,
+              [&](const accumulate::Batch& batch) {
+                std::memcpy(&sample[count], batch.addends.payloads, batch.size * sizeof sample[0]);
+                count += batch.size;
+              });
+  }
+  sample.resize(count);
+  return sample;
+}
 
 class Spreads {
  public:
-  explicit Spreads(const Job& job) : job_(job) {
-    solve_means(values_.format, {values_.format.width, &values_}, centres_);
+  Spreads(const Job& job, std::byte* results) : job_(job), results_(results) {
+    solve_means(values_.format, {values_.format.width, &values_}, sample_values(job),
+                centres_.data());
     average_deviations(true, squares_);
     if (values_.format.kind == Kind::kFloat && values_.format.width == 8) rescale();
     recentre();
   }
 
-  void write(std::byte* results) {
-    const auto ddof = static_cast<double>(job_.call.ddof);
-    if (ddof > 0) {
-      centres_ = {};
-      const Buffer<std::int64_t> counts = count_values(job_);
-      for_each_run(job_, job_.for_presence(), [&](auto cell, auto size, auto own) {
-        const auto count = static_cast<double>(counts[own]);
-        for (double& square : std::span(&squares_[cell], size))
-          square *= count / std::max(count - ddof, 0.0);
-      });
-    }
+  void write() {
+    centres_ = {};
+    offsets_ = {};
+    const Buffer<std::int64_t> counts =
+        job_.call.ddof > 0 ? count_values(job_) : Buffer<std::int64_t>();
     const auto finish = [&](std::size_t begin, std::size_t end) {
       const accumulate::DefaultFloatMode mode;
       Estimates block;
-      Block<std::uint32_t> unproved;
       for (; begin < end; begin += kBlockSize) {
         const std::size_t size = std::min(kBlockSize, end - begin);
-        for (std::size_t i = 0; i < size; ++i) {
-          const double square = squares_[begin + i];
-          const double back = scales_.empty() ? 1 : 1 / scales_[begin + i];
-          block.high[i] =
-              job_.call.op == Aggregate::kStd ? std::sqrt(square) * back : square * back * back;
-          block.low[i] = block.doubt[i] = 0;
+        std::copy_n(&squares_[begin], size, block.high.data());
+        for (std::size_t i = 0; !counts.empty() && i < size; ++i) {
+          block.count[i] = static_cast<double>(
+              counts[counts.size() == job_.cells() ? begin + i : job_.group_of(begin + i)]);
         }
-        // With no doubt, even what it calls unproved is right.
-        QuotientKernels::get().round(block, size, {job_.result(), false},
-                                     results + begin * job_.result().width, unproved.data());
+        write_spreads(job_, block, size, results_ + begin * job_.result().width);
+        // Only doubles are scaled, and their squares have become the results.
+        for (std::size_t cell = begin; !powers_.empty() && cell < begin + size; ++cell) {
+          squares_[cell] /= scale_of(cell);
+          if (job_.call.op == Aggregate::kVar) squares_[cell] /= scale_of(cell);
+        }
       }
     };
     for_each_streamed_chunk(job_.cells(), 4 * kCellBytes, job_.machine.threads, finish);
   }
 
  private:
-  void solve_means(ElementFormat format, const Payload& payload, Buffer<double>& means) const {
-    means.resize(job_.cells());
-    solve(job_, *accumulate::make_quotient(format, job_.call.ids.size, {kDouble, true}), payload,
-          reinterpret_cast<std::byte*>(means.data()), sizeof(double));
+  double scale_of(std::size_t cell) const { return powers_.empty() ? 1 : kScales[powers_[cell]]; }
+
+  void solve_means(ElementFormat format, const Payload& payload,
+                   std::span<const std::uint64_t> sample, double* means) const {
+    solve(job_, *accumulate::make_quotient(format, sample, job_.call.ids.size, {kDouble, true}),
+          payload, reinterpret_cast<std::byte*>(means), sizeof(double));
   }
 
   void deviations(const Ingredients& from, double* to) const {
@@ -73,6 +97,11 @@ class Spreads {
       // A 64-bit integer is exact only as two doubles.
       BatchOf<std::uint64_t> words;
       IntegerKernels::get().widen(from.values, from.size, values_.format, words.data());
+      if (values_.format.width < 8) {
+        for (std::size_t i = 0; i < from.size; ++i)
+          to[i] = static_cast<double>(static_cast<std::int64_t>(words[i])) - centres[from.cells[i]];
+        return;
+      }
       const bool is_signed = values_.format.kind == Kind::kSigned;
       for (std::size_t i = 0; i < from.size; ++i) {
         const auto word = static_cast<std::int64_t>(words[i]);
@@ -86,17 +115,17 @@ class Spreads {
     }
     const double* values =
         FloatSumKernels::get().to_doubles(from.values, from.size, values_.format, to);
-    if (scales_.empty()) {
+    if (powers_.empty()) {
       for (std::size_t i = 0; i < from.size; ++i) to[i] = values[i] - centres[from.cells[i]];
       return;
     }
     for (std::size_t i = 0; i < from.size; ++i) {
-      const double scale = scales_[from.first_cell + from.cells[i]];
+      const double scale = scale_of(from.first_cell + from.cells[i]);
       to[i] = values[i] * scale - centres[from.cells[i]] * scale;
     }
   }
 
-  void average_deviations(bool squared, Buffer<double>& means) const {
+  void average_deviations(bool squared, double* means) const {
     const auto make = [&](const Ingredients& from, std::byte* payloads) {
       const accumulate::DefaultFloatMode mode;
       auto* to = reinterpret_cast<double*>(payloads);
@@ -105,7 +134,8 @@ class Spreads {
         to[i] -= offsets_[from.first_cell + from.cells[i]];
       for (std::size_t i = 0; squared && i < from.size; ++i) to[i] *= to[i];
     };
-    solve_means(kDouble, {sizeof(double), &values_, false, make}, means);
+    const Payload payload{sizeof(double), &values_, false, make};
+    solve_means(kDouble, payload, sample_payloads(job_, payload), means);
   }
 
   template <class Predicate>
@@ -117,47 +147,56 @@ class Spreads {
     return found;
   }
 
-  // Any value that differs from a larger centre does so by enough for its square.
-  double scale_for(std::size_t cell) const {
-    if (std::isinf(squares_[cell])) return 1 / kScale;
-    return squares_[cell] < 0x1p-900 && std::abs(centres_[cell]) < 0x1p-380 ? kScale : 1;
-  }
-
   void rescale() {
-    if (!any_cell([&](std::size_t cell) { return scale_for(cell) != 1; })) return;
-    scales_.resize(job_.cells());
-    for_each_cell(job_, [&](std::size_t cell) { scales_[cell] = scale_for(cell); });
+    const auto needs = [&](std::size_t cell) {
+      return needs_scaling(centres_[cell], squares_[cell]);
+    };
+    if (!any_cell(needs)) return;
+    powers_.resize(job_.cells());
+    for_each_cell(job_, [&](std::size_t cell) {
+      const std::uint8_t power = std::isinf(squares_[cell]) ? 1 : 2;
+      powers_[cell] = needs(cell) ? power : 0;
+    });
     average_deviations(true, squares_);
   }
 
-  // A centre's own rounding, 2^-53 of it, adds its square. Below 2^-48 of the variance that stays.
-  bool is_off_centre(std::size_t cell) const {
-    const double error = centres_[cell] * (scales_.empty() ? 1 : scales_[cell]) * 0x1p-29;
-    return squares_[cell] > 0 && error * error > squares_[cell];
-  }
-
   void recentre() {
-    if (!any_cell([&](std::size_t cell) { return is_off_centre(cell); })) return;
-    Buffer<double> offsets;
-    average_deviations(false, offsets);
+    const auto needs = [&](std::size_t cell) {
+      return is_off_centre(centres_[cell] * scale_of(cell), squares_[cell]);
+    };
+    if (!any_cell(needs)) return;
+    Buffer<double> offsets(job_.cells());
+    average_deviations(false, offsets.data());
     for_each_cell(job_, [&](std::size_t cell) {
-      if (!is_off_centre(cell)) offsets[cell] = 0;
+      if (!needs(cell)) offsets[cell] = 0;
     });
     offsets_ = std::move(offsets);
     average_deviations(true, squares_);
   }
 
   const Job& job_;
+  std::byte* results_;
   const Layout& values_ = job_.call.values;
-  Buffer<double> centres_;
-  Buffer<double> squares_;
+  Buffer<double> centres_{job_.cells()};
+  Buffer<double> own_squares_{job_.result().width == 8 ? 0 : job_.cells()};
+  double* squares_ =
+      own_squares_.empty() ? reinterpret_cast<double*>(results_) : own_squares_.data();
   // Each of these is empty unless some cell needs it.
-  Buffer<double> scales_;
+  Buffer<std::uint8_t> powers_;  // Which of kScales.
   Buffer<double> offsets_;
 };
 
 }  // namespace
 
-void find_spreads(const Job& job, std::byte* results) { Spreads(job).write(results); }
+void write_spreads(const Job& job, Estimates& squares, std::size_t size, std::byte* results) {
+  const auto ddof = static_cast<double>(job.call.ddof);
+  for (std::size_t i = 0; ddof > 0 && i < size; ++i)
+    squares.high[i] *= squares.count[i] / std::max(squares.count[i] - ddof, 0.0);
+  for (std::size_t i = 0; job.call.op == Aggregate::kStd && i < size; ++i)
+    squares.high[i] = std::sqrt(squares.high[i]);
+  QuotientKernels::get().round_exact(squares, size, {job.result(), false}, results);
+}
+
+void find_spreads(const Job& job, std::byte* results) { Spreads(job, results).write(); }
 
 }  // namespace tallymark::cpu::reduce_by

@@ -9,6 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/accumulate/means/kernels/exact-inl.h"
+#include "cpu/accumulate/means/kernels/floats-inl.h"
 #include "cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,6 +19,10 @@ namespace {
 using Doubles = hn::ScalableTag<double>;
 using Floats = hn::Rebind<float, Doubles>;
 using Vector = hn::Vec<Doubles>;
+
+// The quotient of a double by a smaller count is a tie between narrower floats only if it is exact.
+// So its own rounding does no harm.
+constexpr double kMaxPlainCount = 0x1p28;
 
 // dividend - quotient * divisor, which for a whole divisor is exact.
 HWY_INLINE Vector remainder_of(Vector dividend, Vector divisor, Vector quotient) {
@@ -67,18 +72,10 @@ HWY_INLINE Vector result_of(Vector high, Vector low, Vector count, bool divides)
   return sizeof(Float) == 8 ? high : nearest<Float>(rounded_to_odd(high, low));
 }
 
-template <class At, class Float>
-HWY_INLINE void store_result(At at, Vector value, Float* results) {
-  if constexpr (sizeof(Float) == 8) {
-    at.store(value, Doubles(), results);
-  } else if constexpr (sizeof(Float) == 4) {
-    at.store(hn::DemoteTo(Floats(), value), Floats(), results);
-  } else {
-    const hn::Rebind<Float, Doubles> narrow;
-    const hn::RebindToUnsigned<decltype(narrow)> bits;
-    at.store(hn::BitCast(bits, hn::DemoteTo(narrow, hn::DemoteTo(Floats(), value))), bits,
-             reinterpret_cast<std::uint16_t*>(results));
-  }
+template <class V>
+HWY_INLINE V with_one_nan(V values) {
+  const auto nan = std::numeric_limits<hn::TFromV<V>>::quiet_NaN();
+  return hn::IfThenElse(hn::IsNaN(values), hn::Set(hn::DFromV<V>(), nan), values);
 }
 
 template <class Float>
@@ -86,6 +83,14 @@ std::size_t round_to(const Estimates& sums, std::size_t size, bool divides, std:
                      std::uint32_t* unproved) {
   const Doubles d;
   const hn::RebindToUnsigned<Doubles> du;
+  const auto store = [&](auto at, Vector result) TALLYMARK_SIMD_LAMBDA {
+    auto* to = reinterpret_cast<Float*>(results);
+    if constexpr (sizeof(Float) == 8) {
+      at.store(with_one_nan(result), d, to);
+    } else {
+      store_floats(at, with_one_nan(hn::DemoteTo(Floats(), result)), to);
+    }
+  };
   std::size_t found = 0;
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
     const Vector high = at.load(d, sums.high.data());
@@ -94,6 +99,10 @@ std::size_t round_to(const Estimates& sums, std::size_t size, bool divides, std:
     const Vector count = divides ? at.load_or(hn::Set(d, 1), d, sums.count.data()) : hn::Zero(d);
     const auto certain = hn::Eq(doubt, hn::Zero(d));
     const auto ordinary = hn::Lt(hn::Abs(high), hn::Set(d, kHugeSum));
+    const auto plain = hn::And(hn::And(certain, hn::Eq(low, hn::Zero(d))),
+                               hn::Lt(count, hn::Set(d, kMaxPlainCount)));
+    if (sizeof(Float) < 8 && hn::AllTrue(d, plain))
+      return store(at, nearest<Float>(divides ? hn::Div(high, count) : high));
     Vector result = result_of<Float>(high, low, count, divides);
     if (!hn::AllTrue(d, hn::And(certain, ordinary))) {
       // If both ends of an interval give the same, so does all within. Its radius has margins for
@@ -113,26 +122,58 @@ std::size_t round_to(const Estimates& sums, std::size_t size, bool divides, std:
       found += append_positions(d, at.offset, hn::Not(proved), unproved + found);
       result = hn::IfThenElse(infinite, high, result);
     }
-    const Vector nan = hn::Set(d, std::numeric_limits<double>::quiet_NaN());
-    store_result(at, hn::IfThenElse(hn::IsNaN(result), nan, result),
-                 reinterpret_cast<Float*>(results));
+    store(at, result);
   });
   return found;
 }
 
+template <class Float>
+void round_exact_to(const Estimates& sums, std::size_t size, bool divides, Float* results) {
+  const Doubles d;
+  const auto value_at = [&](std::size_t i) TALLYMARK_SIMD_LAMBDA {
+    const Vector sum = hn::Load(d, &sums.high[i]);
+    return divides ? hn::Div(sum, hn::Load(d, &sums.count[i])) : sum;
+  };
+  const auto floats_at = [&](std::size_t i) TALLYMARK_SIMD_LAMBDA {
+    if constexpr (hwy::IsSame<Float, hwy::bfloat16_t>()) {
+      // Rounded to odd in 13 bits, which a float holds unless the result is zero anyway.
+      const hn::RebindToUnsigned<Doubles> du;
+      const auto bits = hn::BitCast(du, value_at(i));
+      const auto rest = hn::Set(du, (std::uint64_t{1} << 40) - 1);
+      const auto odd = hn::AndNot(rest, hn::Or(bits, hn::Add(hn::And(bits, rest), rest)));
+      return hn::DemoteTo(Floats(), hn::BitCast(d, odd));
+    } else {
+      return hn::DemoteTo(Floats(), sizeof(Float) == 4 ? value_at(i) : nearest<Float>(value_at(i)));
+    }
+  };
+  if constexpr (sizeof(Float) == 8) {
+    for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+      at.store(with_one_nan(value_at(at.offset)), d, results);
+    });
+  } else {
+    const hn::Twice<Floats> df;
+    for_each_vector(df, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+      const auto upper = floats_at(at.offset + hn::Lanes(d));
+      store_floats(at, with_one_nan(hn::Combine(df, upper, floats_at(at.offset))), results);
+    });
+  }
+}
+
 std::size_t round_quotients(const Estimates& sums, std::size_t size, Quotient quotient,
                             std::byte* results, std::uint32_t* unproved) {
-  const ElementFormat format = quotient.result;
-  auto* round = format.width == 8 ? round_to<double> : round_to<float>;
-  if (format.width == 2) {
-    round = format.infinity == format_of(DType::kFloat16).infinity ? round_to<hwy::float16_t>
-                                                                   : round_to<hwy::bfloat16_t>;
-  }
-  return round(sums, size, quotient.divides, results, unproved);
+  return visit_float(quotient.result, [&]<class Float>(Float*) HWY_ATTR {
+    return round_to<Float>(sums, size, quotient.divides, results, unproved);
+  });
+}
+
+void round_exact(const Estimates& sums, std::size_t size, Quotient quotient, std::byte* results) {
+  visit_float(quotient.result, [&]<class Float>(Float*) HWY_ATTR {
+    round_exact_to(sums, size, quotient.divides, reinterpret_cast<Float*>(results));
+  });
 }
 
 const QuotientKernels* quotient_kernels() {
-  static constexpr QuotientKernels kTable{round_quotients};
+  static constexpr QuotientKernels kTable{round_quotients, round_exact};
   return &kTable;
 }
 

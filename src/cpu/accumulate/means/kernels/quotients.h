@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "core/element_format.h"
 #include "cpu/read/block.h"
@@ -16,6 +17,11 @@ struct Estimates {
   Block<double> low;
   Block<double> doubt;
   Block<double> count;
+
+  void clear_errors(std::size_t size) {
+    std::memset(low.data(), 0, size * sizeof(double));
+    std::memset(doubt.data(), 0, size * sizeof(double));
+  }
 };
 
 struct Quotient {
@@ -33,6 +39,11 @@ struct QuotientKernels {
   // in a padded array, and returns their number. The others depend only on the true sum.
   std::size_t (*round)(const Estimates& sums, std::size_t size, Quotient quotient,
                        std::byte* results, std::uint32_t* unproved);
+
+  // The same, several times faster, where each `high` is the sum itself, of under 2^28 floats that
+  // are narrower than a double if it divides. It reads no `low` or `doubt`.
+  void (*round_exact)(const Estimates& sums, std::size_t size, Quotient quotient,
+                      std::byte* results);
 };
 
 }  // namespace tallymark::cpu

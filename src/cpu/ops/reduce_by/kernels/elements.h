@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/order.h"
 
@@ -35,11 +36,21 @@ struct ElementKernels {
   void (*unmark_nans)(const std::byte* elements, std::size_t size, ElementFormat format,
                       std::uint64_t* marks);
 
-  // ValueOrder's keys, of at least 4 bytes. Returns whether any is zero.
-  bool (*value_keys)(const std::byte* elements, std::size_t size, Ranking ranking, std::byte* keys);
+  // ValueOrder's keys, of at least 4 bytes. Returns whether any is zero, but for the NaNs that get
+  // that key if they are skipped.
+  bool (*value_keys)(const std::byte* elements, std::size_t size, Ranking ranking, bool skips_nan,
+                     std::byte* keys);
 
-  // Each place's number in 4 or 8 bytes. Unless `elements` is null, RankOrder's key follows in as
-  // many.
+  // The way back, with any `fill` for the key zero. `elements` may be `keys`.
+  void (*key_values)(const std::byte* keys, std::size_t size, Ranking ranking,
+                     std::optional<std::uint64_t> fill, std::byte* elements);
+
+  // Each place's number in 4 or 8 bytes, in a padded array. Unless `elements` is null, a NaN gets
+  // zero.
+  void (*place_numbers)(const std::byte* elements, ElementFormat format, const PlaceList& places,
+                        std::size_t size, std::size_t place_bytes, std::byte* numbers);
+
+  // Each place's number, and then RankOrder's key in as many bytes.
   void (*place_keys)(const std::byte* elements, Ranking ranking, const PlaceList& places,
                      std::size_t size, std::size_t place_bytes, std::byte* keys);
 };

@@ -11,7 +11,7 @@
 namespace tallymark::cpu::reduce_by {
 
 // Some columns of the rows of some groups, which make at most a block of cells. The rows are listed
-// by group, and a slot is a place in that list.
+// by group, and a slot is a place in that list. No group here is empty.
 struct Segments {
   const std::byte* data;  // The first of those columns, in row zero.
   std::ptrdiff_t stride;  // From row to row, in bytes.
@@ -33,13 +33,25 @@ struct Leaders {
   Block<std::uint32_t> rows;
 };
 
+// The sums of so few bfloat16 are mostly exact in floats. They always make one stack.
+inline constexpr std::size_t kMaxFewRows = 6;
+
 struct SegmentKernels {
   static const SegmentKernels& get();
 
-  // For floats.
-  void (*add)(const Segments& segments, ElementFormat format, bool skips_nan, Estimates& sums);
+  // Writes the sums or means of at most kMaxFewRows bfloat16 each, faster than `add` and rounding.
+  // Returns false if they may be wrong, or one is a NaN.
+  bool (*add_few)(const Segments& segments, bool divides, std::byte* results);
 
-  // By RankOrder if it finds the rows, else by ValueOrder. An empty group's are unspecified.
+  // For floats. Returns whether QuotientKernels::round_exact will do, and then writes no `low` or
+  // `doubt`.
+  bool (*add)(const Segments& segments, ElementFormat format, bool skips_nan, Estimates& sums);
+
+  // The same for the squares of their deviations from each cell's centre.
+  void (*add_squares)(const Segments& segments, ElementFormat format, bool skips_nan,
+                      const Block<double>& centres, Estimates& sums);
+
+  // By RankOrder if it finds the rows, else by ValueOrder.
   void (*lead)(const Segments& segments, Ranking ranking, bool finds_rows, Leaders& leaders);
 
   // From ValueOrder's keys back to elements.

@@ -1,0 +1,69 @@
+// Vectors of floats of any format. Include it after <hwy/foreach_target.h>.
+#if defined(TALLYMARK_MEANS_FLOATS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TALLYMARK_MEANS_FLOATS_INL_H
+#undef TALLYMARK_MEANS_FLOATS_INL_H
+#else
+#define TALLYMARK_MEANS_FLOATS_INL_H
+#endif
+
+#include "cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tallymark::cpu::HWY_NAMESPACE {
+
+// Calls visit with a null pointer to the format's type.
+template <class Visitor>
+decltype(auto) visit_float(ElementFormat format, const Visitor& visit) {
+  if (format.width == 8) return visit(static_cast<double*>(nullptr));
+  if (format.width == 4) return visit(static_cast<float*>(nullptr));
+  if (format.infinity == format_of(DType::kFloat16).infinity)
+    return visit(static_cast<hwy::float16_t*>(nullptr));
+  return visit(static_cast<hwy::bfloat16_t*>(nullptr));
+}
+
+template <class Float>
+using BitsOf = hwy::MakeUnsigned<Float>;
+
+// As floats, or as doubles if they are those.
+template <class Float, class D, class At>
+HWY_INLINE hn::Vec<D> load_floats(D d, At at, const BitsOf<Float>* row) {
+  const auto bits = at.load(hn::Rebind<BitsOf<Float>, D>(), row);
+  if constexpr (sizeof(Float) > 2) {
+    return hn::BitCast(d, bits);
+  } else {
+    const auto floats = hn::PromoteTo(d, hn::BitCast(hn::Rebind<Float, D>(), bits));
+    if constexpr (hwy::IsSame<Float, hwy::bfloat16_t>() || !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX2)
+      return floats;
+    // Highway's conversion gives no infinity or NaN on processors that lack the instruction.
+    const hn::RebindToUnsigned<D> du;
+    const auto field = hn::Set(du, 0x7C00);
+    const auto special = hn::Eq(hn::And(hn::PromoteTo(du, bits), field), field);
+    return hn::Or(floats, hn::IfThenElseZero(hn::RebindMask(d, special), hn::Inf(d)));
+  }
+}
+
+template <class Float, class Doubles, class At>
+HWY_INLINE hn::Vec<Doubles> load_doubles(Doubles d, At at, const BitsOf<Float>* row) {
+  if constexpr (sizeof(Float) == 8) {
+    return load_floats<Float>(d, at, row);
+  } else {
+    return hn::PromoteTo(d, load_floats<Float>(hn::Rebind<float, Doubles>(), at, row));
+  }
+}
+
+template <class At, class V, class Float>
+HWY_INLINE void store_floats(At at, V floats, Float* results) {
+  if constexpr (sizeof(Float) == 4) {
+    at.store(floats, hn::DFromV<V>(), results);
+  } else {
+    const hn::Rebind<Float, hn::DFromV<V>> narrow;
+    const hn::RebindToUnsigned<decltype(narrow)> bits;
+    at.store(hn::BitCast(bits, hn::DemoteTo(narrow, floats)), bits,
+             reinterpret_cast<std::uint16_t*>(results));
+  }
+}
+
+}  // namespace tallymark::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
