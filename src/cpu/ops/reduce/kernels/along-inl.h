@@ -75,8 +75,9 @@ void along_with(PlainRows<Key> all, Goal goal, KeyArrays<Key> keys, std::int64_t
   // Memory would stand idle during the later steps, so every turn of every step prefetches an equal
   // share of the dense rows that follow.
   const std::size_t searches = places == nullptr ? 0 : per_vector * row_vectors;
+  const bool paces = distance == 0 || (dense && searches > 0 && row_bytes < kReadAheadBytes);
   const std::size_t share =
-      distance != 0 ? 0 : divide_up(per_vector * row_bytes, kKeys * (loads + 1) + searches);
+      !paces ? 0 : divide_up(per_vector * row_bytes, kKeys * (loads + 1) + searches);
 
   const auto orders = orders_of<Key, kKeys>(goal);
   Slots<Key, kKeys> slots;
@@ -85,6 +86,8 @@ void along_with(PlainRows<Key> all, Goal goal, KeyArrays<Key> keys, std::int64_t
                               all.width};
     const std::size_t vectors = divide_up(rows.count * slot, kLanes<Key>);
     const auto* later = reinterpret_cast<const std::byte*>(rows.data) + 2 * kReadAheadBytes;
+    // A streamed fold has asked for this much.
+    if (fold == Fold::kStreamed) later = later + rows.count * row_bytes - kReadAheadBytes;
     const auto prefetcher = [&](std::size_t turns, std::size_t pace) {
       return Prefetcher{std::exchange(later, later + turns * pace), pace};
     };

@@ -45,19 +45,23 @@ HWY_NOINLINE void search(PlainRows<Key> rows, const Key* wanted, const Convert c
     }
     return;
   }
-  // No match gives a huge place, with no branch.
-  const auto place_of = [&](hn::Mask<Tag<Key>> found, std::size_t column) TALLYMARK_SIMD_LAMBDA {
-    const std::uint64_t bits = bits_of(d, found);
-    return (column + static_cast<std::size_t>(std::countr_zero(bits))) |
-           -static_cast<std::size_t>(bits == 0);
+  const auto place_among = [&](std::size_t i, std::size_t first,
+                               std::size_t vectors) TALLYMARK_SIMD_LAMBDA {
+    // The last is left out, since it has the extreme if no other does.
+    std::uint32_t misses = 0;
+    for (const Key* next = row + first + (vectors - 1) * kN; next != row + first;) {
+      next -= kN;
+      misses += misses + (matches(hn::LoadU(d, next), i) == 0 ? 1 : 0);
+    }
+    const std::size_t column =
+        std::min(first + kN * static_cast<std::size_t>(std::countr_one(misses)), last);
+    return static_cast<std::int64_t>(column) +
+           std::countr_zero(matches(hn::LoadU(d, row + column), i));
   };
   if (rows.width <= kMaxSearchedWhole * kN) {
-    for (std::size_t i = 0; i < rows.count; ++i, row += rows.stride) {
-      std::size_t place = place_of(equal(hn::LoadU(d, row + last), i), last);
-      for (std::size_t column = 0; column < last; column += kN)
-        place = std::min(place, place_of(equal(hn::LoadU(d, row + column), i), column));
-      places[i] = static_cast<std::int64_t>(place);
-    }
+    const std::size_t vectors = divide_up(rows.width, kN);
+    for (std::size_t i = 0; i < rows.count; ++i, row += rows.stride)
+      places[i] = place_among(i, 0, vectors);
     return;
   }
   const std::size_t last_step = rows.width - kSearchedAtOnce * kN;
@@ -70,12 +74,7 @@ HWY_NOINLINE void search(PlainRows<Key> rows, const Key* wanted, const Convert c
         found = hn::Or(found, equal(hn::LoadU(d, row + column + turn * kN), i));
       if (!hn::AllFalse(d, found)) break;
     }
-    column = std::min(column, last_step);
-    std::size_t place = SIZE_MAX;
-    HWY_UNROLL(4)
-    for (std::size_t turn = 0; turn < kSearchedAtOnce; ++turn, column += kN)
-      place = std::min(place, place_of(equal(hn::LoadU(d, row + column), i), column));
-    places[i] = static_cast<std::int64_t>(place);
+    places[i] = place_among(i, std::min(column, last_step), kSearchedAtOnce);
   }
 }
 
