@@ -265,14 +265,14 @@ def bincount(
         and out_of_range in ("raise", "drop")
         and (dtype is None or isinstance(dtype, torch.dtype))
     ):
-        options = minlength, length, out_of_range, axis, dtype, exact
-        return _outside_the_graph("bincount", x, weights, *options, out)
+        given = minlength, length, out_of_range, axis, dtype, exact
+        return _outside_the_graph("bincount", x, weights, *given, out)
     addends = _tensor("bincount: weights", weights)
     if dtype is None and isinstance(out, Tensor):
         dtype = out.dtype
     elif dtype is None and addends is not weights and addends.is_floating_point():
         dtype = torch.float64
-    options = {
+    options: dict[str, Any] = {
         "out_of_range": out_of_range,
         "axis": _integer("bincount: axis", axis),
         "dtype": _dtype("bincount", dtype),

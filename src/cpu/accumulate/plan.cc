@@ -22,7 +22,7 @@ constexpr double kStream = .04;       // The same further away.
 constexpr double kFault = .1;         // To touch it in a fresh page.
 
 // Clearing a table, and merging it, each take this many streams: it passes between caches too.
-constexpr double kTableStreams = 1.4;
+constexpr double kTableStreams = 1.9;
 
 // For each element.
 constexpr double kRead = .2;
@@ -146,7 +146,7 @@ class Planner {
     const double set_up = open * size_ >= 1 ? 2 * kSetUp : 0;
 
     const double clearing = problem_.zeroed ? kFault * std::min(real(result_bytes_), size_ * kPage)
-                                            : kStream * real(result_bytes_);
+                                            : stream_time(result_bytes_, 1);
     const std::size_t input_bytes = problem_.size * (problem_.payload_bytes + sizeof(std::size_t));
     const auto work = [&](std::size_t threads) {
       // A thread's own part stays cached, unless the whole of a long input passes by.

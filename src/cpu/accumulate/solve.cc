@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -16,6 +17,10 @@ namespace {
 
 // A sample takes as long as a few hundred elements.
 constexpr std::size_t kMinSampledSize = 4096;
+constexpr std::size_t kMinProbedSize = 512;
+
+// For a shorter source. Guessing too few costs far more than guessing too many.
+constexpr double kUsualRepeats = .25;
 
 // Neighbours show runs, and several stretches show cells that are common everywhere.
 double sample_repeats(const Source& source) {
@@ -35,20 +40,38 @@ double sample_repeats(const Source& source) {
   return static_cast<double>(count - distinct) / static_cast<double>(count + 1);
 }
 
+// For a short source, in a tenth of that time: it sees only runs and a dominant cell.
+double probe_repeats(const Source& source) {
+  constexpr std::size_t kLength = 16;
+  std::size_t equal = 0;
+  source.read(source.size / 2, source.size / 2 + kLength, Payloads::kSkipped,
+              [&](const Batch& batch) {
+                for (std::size_t i = 1; i < batch.size; ++i)
+                  equal += batch.cells[i] == batch.cells[i - 1] ? 1 : 0;
+              });
+  // Two neighbours are equal if both are in the dominant cell.
+  return std::sqrt(static_cast<double>(equal) / kLength);
+}
+
 }  // namespace
 
 Plan Task::plan(Output output) const {
   Problem problem{source->size,  source->payload_bytes, output.cells,  output.cell_bytes,
                   output.zeroed, operation->costs(),    scratch_bytes, needs_tables};
+  if (source->size < kMinProbedSize) problem.repeats = kUsualRepeats;
   const Plan plan = make_plan(problem, machine);
   const bool is_sure = plan.schedule == Schedule::kPrivate &&
                        output.cells * problem.costs.cell_bytes <= machine.l2_bytes;
   // Repeats cost most where they leave cells open.
-  const bool risky =
-      plan.schedule == Schedule::kDirect && problem.costs.in_place == InPlace::kFirst;
-  if (is_sure || source->size < kMinSampledSize / (risky ? 8 : 1)) return plan;
-  problem.repeats = sample_repeats(*source);
-  return make_plan(problem, machine);
+  const bool direct = plan.schedule == Schedule::kDirect;
+  const bool risky = direct && problem.costs.in_place == InPlace::kFirst;
+  if (is_sure || source->size < kMinProbedSize) return plan;
+  if (risky || source->size >= kMinSampledSize) {
+    problem.repeats = sample_repeats(*source);
+  } else if (direct && problem.costs.wait_in_place > 0) {
+    problem.repeats = probe_repeats(*source);
+  }
+  return problem.repeats > 0 ? make_plan(problem, machine) : plan;
 }
 
 OpenCells solve(Task task, Output output, const Plan* imposed) {

@@ -102,7 +102,7 @@ void divert(const std::uint32_t* cells, std::size_t size, std::uint32_t hot,
 template <class Count>
 void add_ones_to(Count* table, Places places, const Addends& addends) {
   for_each_element(table, places, addends, 0,
-                   [=](std::size_t i) TALLYMARK_SIMD_LAMBDA { ++table[places.cells[i]]; });
+                   [=](std::size_t, std::uint32_t cell) TALLYMARK_SIMD_LAMBDA { ++table[cell]; });
 }
 
 void add_ones(void* table, std::size_t width, Places places, const Addends& addends) {

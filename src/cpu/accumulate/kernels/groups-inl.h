@@ -6,6 +6,7 @@
 #define TALLYMARK_GROUPS_INL_H
 #endif
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -14,6 +15,23 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tallymark::cpu::HWY_NAMESPACE {
+
+// Returns a function from a group's lane to its cell, which is 0 past the end. Loads limit these
+// loops, so two lanes share one.
+template <bool kPartial>
+HWY_INLINE auto cells_at(VectorAt<kPartial> at, Places places) {
+  std::array<std::uint64_t, 2> pairs{};
+  for (std::size_t j = 0; j < at.lanes; j += kPartial ? 1 : 2) {
+    if constexpr (kPartial) {
+      pairs[j / 2] |= std::uint64_t{places.cells[at.offset + j]} << j % 2 * 32;
+    } else {
+      hwy::CopyBytes<8>(places.cells + at.offset + j, &pairs[j / 2]);
+    }
+  }
+  return [pairs](std::size_t j) TALLYMARK_SIMD_LAMBDA {
+    return static_cast<std::uint32_t>(pairs[j / 2] >> j % 2 * 32);
+  };
+}
 
 // Calls add(VectorAt) for groups of kLanes elements, which is 2 or 4. From the distance `far` on,
 // it asks for the cells ahead.
@@ -28,16 +46,23 @@ HWY_INLINE void for_each_group(const Cell* table, const Places places, const Add
   const std::size_t quarter = size / (4 * kStep) * kStep;
   std::size_t equal = 0;
   for (std::size_t i = 0; i + 1 < size; i += 128) equal += cells[i] == cells[i + 1] ? 1 : 0;
-  const bool runs = 1024 * equal > size;
+  // So do those of short slices, which move through their cells a few at a time.
+  const auto rises = [&](std::size_t k) {
+    return cells[k * quarter] - cells[(k - 1) * quarter] - 1 < quarter / 2;
+  };
+  const bool runs = 1024 * equal > size || (quarter > 0 && rises(1) && rises(2) && rises(3));
   const std::size_t apart = runs ? quarter : kStep;
   const std::size_t stride = runs ? kStep : 4 * kStep;
 
   const ReadAhead ahead(addends, payload_bytes);
   const auto ask = [&](std::size_t first) TALLYMARK_SIMD_LAMBDA {
     HWY_UNROLL(16)
-    for (std::size_t j = first; j < first + 4 * kStep; ++j) prefetch_for_writing(table + cells[j]);
+    for (std::size_t j = first; j < first + 4 * kStep; j += kStep) {
+      const auto cell = cells_at(VectorAt<false>{j, kStep}, places);
+      for (std::size_t k = 0; k < kStep; ++k) __builtin_prefetch(table + cell(k), 0, 2);
+    }
   };
-  constexpr std::size_t kAhead = 48;
+  constexpr std::size_t kAhead = 96;
   const std::size_t asking_end = places.distance >= far && !runs ? 4 * quarter : 0;
   // A run has few cells, but is too long for the processor to see past.
   for (std::size_t i = 0; runs && places.distance != Distance::kNear && i < size; i += 2 * kStep)
@@ -61,14 +86,15 @@ HWY_INLINE void for_each_group(const Cell* table, const Places places, const Add
   if (i < size) add(VectorAt<true>{i, size - i});
 }
 
-// The same with add(i) for each element, which takes too little work to hide any but the longest
-// waits.
+// The same with add(i, its cell) for each element.
 template <class Cell, class Add>
 HWY_INLINE void for_each_element(const Cell* table, Places places, const Addends& addends,
                                  std::size_t payload_bytes, const Add& add) {
-  for_each_group<4>(table, places, addends, payload_bytes, Distance::kMemory,
+  for_each_group<4>(table, places, addends, payload_bytes,
+                    payload_bytes > 0 ? Distance::kShared : Distance::kMemory,
                     [&](auto at) TALLYMARK_SIMD_LAMBDA {
-                      for (std::size_t j = 0; j < at.lanes; ++j) add(at.offset + j);
+                      const auto cell = cells_at(at, places);
+                      for (std::size_t j = 0; j < at.lanes; ++j) add(at.offset + j, cell(j));
                     });
 }
 

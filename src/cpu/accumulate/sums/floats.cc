@@ -227,7 +227,7 @@ class FloatSum final : public Operation {
     if (floats_.result.width == 8 && (method_ == Method::kDoubles || grid_.limbs == 1))
       in_place = InPlace::kAll;
     const double checked = 1;
-    const double wait = 2.5;
+    const double wait = 3.5;
     if (method_ == Method::kDoubles) return {sizeof(double), .55, .15, .1, in_place, .55, wait};
     if (method_ == Method::kCascade) return {sizeof(Cascade), 1.4, 3, 1.3, in_place, checked, wait};
     if (method_ == Method::kWide) return {sizeof(WideSum), 4, 10, 30, in_place, checked, wait};

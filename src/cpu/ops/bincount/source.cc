@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <utility>
 #include <vector>
 
 #include "cpu/accumulate/batch_reader.h"
@@ -180,22 +180,21 @@ void Source::read_while(std::size_t begin, std::size_t end, accumulate::Payloads
     for (const Layout& array : std::span(joint->arrays).subspan(1))
       others.emplace_back(array, begin, end, Missing::kMarked);
   }
-  std::optional<BatchReader> addends;
-  if (weights != nullptr && payloads == accumulate::Payloads::kRead)
-    addends.emplace(*weights, begin, end, Missing::kFilled);
+  const bool weighted = weights != nullptr && payloads == accumulate::Payloads::kRead;
+  BatchReader addends(weighted ? *weights : *x, weighted ? begin : end, end, Missing::kFilled);
 
   CellFinder finder(*this);
   while (begin < end) {
-    std::size_t count = std::min(values.ready(), addends ? addends->ready() : kBatchSize);
+    std::size_t count = std::min(values.ready(), weighted ? addends.ready() : kBatchSize);
     for (const BatchReader& other : others) count = std::min(count, other.ready());
     begin += count;
     const Elements elements = values.read(count);
     if (joint != nullptr) finder.join(0, elements);
     for (std::size_t i = 0; i < others.size(); ++i) finder.join(i + 1, others[i].read(count));
-    accumulate::Batch batch = finder.find(elements, addends ? addends->read(count).data : nullptr);
+    accumulate::Batch batch = finder.find(elements, weighted ? addends.read(count).data : nullptr);
     batch.addends.ids = values.next();
     batch.addends.id_bytes = values.next() != nullptr ? x->format.width : 0;
-    if (addends) batch.addends.next_payloads = addends->next();
+    batch.addends.next_payloads = addends.next();
     if (batch.size > 0 && !visit(batch)) return;
   }
 }
@@ -218,10 +217,15 @@ Buffer<std::uint64_t> sample_words(const Layout& layout, std::size_t count) {
   count = std::min(count, layout.size);
   if (count == 0) return {};
   // In a short array, the first few will do.
-  if (layout.size <= kBlockSize && layout.is_plain())
-    return widened(layout.data, count, layout.format);
-  return widened(gathered(layout, sample_positions(layout.size, count, 0)).data(), count,
-                 layout.format);
+  Buffer<std::uint64_t> words =
+      layout.size <= kBlockSize && layout.is_plain()
+          ? widened(layout.data, count, layout.format)
+          : widened(gathered(layout, sample_positions(layout.size, count, 0)).data(), count,
+                    layout.format);
+  if (layout.nan_is_missing)
+    std::ranges::replace_if(
+        words, [&](std::uint64_t word) { return layout.format.is_nan(word); }, 0);
+  return words;
 }
 
 }  // namespace tallymark::cpu::bincount

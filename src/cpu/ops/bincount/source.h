@@ -48,7 +48,7 @@ struct Source final : accumulate::Source {
   std::size_t cells = 0;
 };
 
-// Some elements from all over, as the words of IntegerKernels::widen.
+// Some elements from all over, as the words of IntegerKernels::widen. A missing one is zero.
 Buffer<std::uint64_t> sample_words(const Layout& layout, std::size_t count);
 
 }  // namespace tallymark::cpu::bincount

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <functional>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -76,16 +75,16 @@ class BinnerOf final : public bincount::Binner {
     first_ =
         static_cast<std::size_t>(std::ranges::upper_bound(starts_, starts_[0]) - starts_.begin()) -
         1;
-    ends_.resize(bins + 1);
-    std::fill_n(ends_.begin(), first_, kLowest<T>);
-    for (std::size_t bin = first_; bin < last_; ++bin) ends_[bin] = predecessor(starts_[bin + 1]);
-    std::fill(&ends_[last_], ends_.end(), kHighest<T>);
   }
 
   // `low` and `high` are the outer edges, less the offset.
   void prepare(long double low, long double high, std::size_t size) {
     const std::size_t inner = last_ - first_;
-    if (size * std::bit_width(inner) <= kStepsToPrepare * inner) return prepare_search(1);
+    if (size * std::bit_width(inner) <= kStepsToPrepare * inner) return;
+    ends_.resize(bins_ + 1);
+    std::fill_n(ends_.begin(), first_, kLowest<T>);
+    for (std::size_t bin = first_; bin < last_; ++bin) ends_[bin] = predecessor(starts_[bin + 1]);
+    std::fill(&ends_[last_], ends_.end(), kHighest<T>);
     if (!try_even(low, high))
       prepare_search(std::min({size, std::max(kCachedSlots, 2 * inner), kMaxSlots}));
   }
@@ -94,23 +93,31 @@ class BinnerOf final : public bincount::Binner {
     const accumulate::DefaultFloatMode mode;
     BatchOf<T> storage;
     const T* values = values_of(elements, size, format_, storage.data());
+    if (!even_ && first_bins_.empty()) return search_each(values, size, bins);
     BatchOf<float> places;
-    measure(values, size, places.data());
+    own_kernels_.measure(values, size, ruler_, places.data());
     return even_ ? settle_even(values, places.data(), size, bins)
                  : search(values, places.data(), size, bins);
   }
 
  private:
-  void measure(const T* values, std::size_t size, float* places) const {
-    const std::tuple all{kernels_.measure_floats, kernels_.measure_doubles, kernels_.measure_int32,
-                         kernels_.measure_int64};
-    std::get<PlaceKernels::Measure<T>>(all)(values, size, ruler_, places);
+  // For few values among many edges.
+  bool search_each(const T* values, std::size_t size, std::uint32_t* bins) const {
+    for (std::size_t i = 0; i < size; ++i) {
+      const T value = values[i];
+      std::size_t bin = 0;
+      for (std::size_t count = starts_.size(); count > 1; count -= count / 2)
+        bin += starts_[bin + count / 2] <= value ? count / 2 : 0;
+      bins[i] =
+          static_cast<std::uint32_t>(ruler_.least <= value && value <= ruler_.most ? bin : bins_);
+    }
+    return std::find(bins, bins + size, bins_) != bins + size;
   }
 
   // Of the first values of the bins after the first, and of the values before those.
   Buffer<float> places_from(const T* values) const {
     Buffer<float> places(last_ - first_);
-    measure(values, places.size(), places.data());
+    own_kernels_.measure(values, places.size(), ruler_, places.data());
     return places;
   }
   Buffer<float> places_of_starts() const { return places_from(starts_.data() + first_ + 1); }
@@ -142,16 +149,16 @@ class BinnerOf final : public bincount::Binner {
     set_ruler(low, high, ruler_.least, ruler_.most, static_cast<float>(fixed(bins_)));
     const Buffer<float> starts = places_of_starts();
     const Buffer<float> ends = places_of_ends();
-    // The bias lifts each bin's first value into it. The values before may then come in too.
-    std::int32_t bias = 0;
-    std::int32_t excess = -fixed(bins_);
+    // The bias keeps each bin's last value from the next bin, whose first values may then fall
+    // short.
+    std::int32_t bias = fixed(bins_);
+    std::int32_t shortfall = -fixed(bins_);
     for (std::size_t i = 0; i < starts.size(); ++i) {
-      bias = std::max(bias, fixed(first_ + i + 1) - static_cast<std::int32_t>(starts[i]));
-      excess = std::max(excess, static_cast<std::int32_t>(ends[i]) - fixed(first_ + i + 1));
+      bias = std::min(bias, fixed(first_ + i + 1) - 1 - static_cast<std::int32_t>(ends[i]));
+      shortfall = std::max(shortfall, fixed(first_ + i + 1) - static_cast<std::int32_t>(starts[i]));
     }
-    const std::int32_t doubt = bias + excess + 1;
-    // The fractions of the two limits are beyond doubt.
-    if (doubt < fixed(1)) even_ = {bits, bias, doubt, fixed(first_ + 1) - 1, fixed(last_ + 1) - 1};
+    const std::int32_t sure = fixed(1) - 1 - (shortfall - bias);
+    if (sure >= 0) even_ = {bits, bias, sure, fixed(first_), fixed(last_), fixed(bins_)};
     return even_.has_value();
   }
 
@@ -161,9 +168,13 @@ class BinnerOf final : public bincount::Binner {
     std::size_t doubts = 0;
     const bool any_outside =
         kernels_.guess_even(places, size, *even_, bins, doubtful.data(), doubts);
-    const T* ends = ends_.data();
+    // Rounded values may all lie on edges. One of the list takes as long as three of the batch.
+    if (3 * doubts > size) {
+      own_kernels_.step(values, size, ends_.data(), 1, bins);
+      return any_outside;
+    }
     for (const std::uint32_t i : std::span(doubtful.data(), doubts))
-      bins[i] -= values[i] <= ends[bins[i] - 1] ? 1 : 0;
+      bins[i] += values[i] > ends_[bins[i]] ? 1 : 0;
     return any_outside;
   }
 
@@ -179,13 +190,13 @@ class BinnerOf final : public bincount::Binner {
     try_grid({static_cast<std::int32_t>(slots)}, places);
 
     const float* second = std::ranges::upper_bound(places, 0.F);
-    if (steps_ > 1 && slots > 1 && second != places.end()) {
+    if (steps_ > 1 && second != places.end()) {
       const auto base = std::bit_cast<std::int32_t>(*second / 2);
       const auto span = static_cast<std::size_t>(std::bit_cast<std::int32_t>(top) - base);
       try_grid({grid_.slots, true, base, static_cast<int>(std::bit_width(span / slots))}, places);
     }
     // A search may look that far past the last bin.
-    ends_.resize(bins_ + (std::size_t{1} << steps_) + 1);
+    ends_.resize(bins_ + (std::size_t{1} << steps_));
     std::fill(&ends_[bins_], ends_.end(), kHighest<T>);
   }
 
@@ -208,25 +219,15 @@ class BinnerOf final : public bincount::Binner {
   // A step for the whole batch at a time, so that no load waits for another.
   bool search(const T* values, const float* places, std::size_t size, std::uint32_t* bins) const {
     const bool any_outside = kernels_.find_slots(places, size, grid_, bins);
-    const auto take_step = [&](int step, const auto& start) {
-      const T* ends = ends_.data() + (std::size_t{1} << step) - 1;
-      for (std::size_t i = 0; i < size; ++i) {
-        const std::uint32_t bin = start(bins[i]);
-        bins[i] = bin + (static_cast<std::uint32_t>(values[i] > ends[bin]) << step);
-      }
-    };
-    const auto first_of = [all = first_bins_.data()](std::uint32_t slot) { return all[slot]; };
-    if (steps_ <= 1) {
-      take_step(0, first_of);
-      return any_outside;
-    }
-    take_step(steps_ - 1, first_of);
-    for (int step = steps_ - 2; step > 0; --step) take_step(step, std::identity());
-    take_step(0, std::identity());
+    const std::uint32_t* first_bins = first_bins_.data();
+    for (std::size_t i = 0; i < size; ++i) bins[i] = first_bins[bins[i]];
+    for (std::uint32_t stride = (1U << steps_) / 2; stride > 0; stride /= 2)
+      own_kernels_.step(values, size, &ends_[stride - 1], stride, bins);
     return any_outside;
   }
 
   const PlaceKernels& kernels_ = PlaceKernels::get();
+  const ValueKernels<T>& own_kernels_ = std::get<ValueKernels<T>>(kernels_.by_type);
   const ElementFormat format_;
   const std::size_t bins_;
   const Buffer<T> starts_;

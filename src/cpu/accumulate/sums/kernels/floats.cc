@@ -84,8 +84,8 @@ HWY_INLINE void visit_weights(const Addends& addends, std::size_t size, ElementF
 void add_doubles(double* table, Places places, const Addends& addends, ElementFormat format) {
   visit_weights(addends, places.size, format, [&](const auto* weights) TALLYMARK_SIMD_LAMBDA {
     for_each_element(table, places, addends, sizeof *weights,
-                     [=](std::size_t i)
-                         TALLYMARK_SIMD_LAMBDA { table[places.cells[i]] += weights[i]; });
+                     [=](std::size_t i, std::uint32_t cell)
+                         TALLYMARK_SIMD_LAMBDA { table[cell] += weights[i]; });
   });
 }
 
@@ -94,21 +94,31 @@ void add_doubles(double* table, Places places, const Addends& addends, ElementFo
 template <class Float>
 std::size_t add_checked_to(Float* table, Places places, const Addends& addends,
                            ElementFormat format, std::uint32_t* rounded) {
+  const Doubles d;
   std::size_t count = 0;
   visit_weights(addends, places.size, format, [&](const auto* weights) TALLYMARK_SIMD_LAMBDA {
-    const auto add = [&](std::size_t i) TALLYMARK_SIMD_LAMBDA {
-      const std::uint32_t cell = places.cells[i];
-      const double total = table[cell];
-      const double weight = weights[i];
-      const auto sum = static_cast<Float>(total + weight);
-      table[cell] = sum;
-      if (std::abs(sum - total - weight) + std::abs(sum - weight - total) <= 0) [[likely]] {
+    // Checking afterwards takes whole vectors, and lets more of the table's misses overlap.
+    BatchOf<Float> totals;
+    for_each_element(table, places, addends, sizeof *weights,
+                     [&](std::size_t i, std::uint32_t cell) TALLYMARK_SIMD_LAMBDA {
+                       const double total = totals[i] = table[cell];
+                       table[cell] = static_cast<Float>(total + weights[i]);
+                     });
+    for_each_vector(d, places.size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+      const auto total = load_doubles(at, totals.data());
+      const auto weight = load_doubles(at, weights);
+      auto sum = hn::Add(total, weight);
+      if constexpr (sizeof(Float) == 4)
+        sum = hn::PromoteTo(d, hn::DemoteTo(hn::Rebind<float, Doubles>(), sum));
+      const auto exact =
+          hn::And(hn::Eq(hn::Sub(sum, total), weight), hn::Eq(hn::Sub(sum, weight), total));
+      if (hn::AllTrue(d, exact)) [[likely]] {
         return;
       }
-      rounded[count++] = cell;
-    };
-    for_each_element(table, places, addends, sizeof *weights, add);
+      count += append_positions(d, at.offset, hn::Not(exact), rounded + count);
+    });
   });
+  for (std::size_t i = 0; i < count; ++i) rounded[i] = places.cells[rounded[i]];
   return count;
 }
 
@@ -231,12 +241,10 @@ bool add_to_cascades(Cascade* table, Places places, const Addends& addends, Elem
     const auto v = at.load(d, weights);
     const auto bits = hn::BitCast(d32, v);
     largest = hn::Max(largest, hn::Sub(hn::Add(bits, bits), hn::Set(d32, 0xFFE0'0000)));
-    // Lanes past the end add their zeros to the first cell.
-    const auto cell = [&](std::size_t j) {
-      return table + places.cells[at.offset + (j < at.lanes ? j : 0)];
-    };
-    add_blocks(d, v, cell(0), cell(2));
-    add_blocks(d, hn::InterleaveUpper(d, v, v), cell(1), cell(3));
+    // Lanes past the end add zeros.
+    const auto cell = cells_at(at, places);
+    add_blocks(d, v, table + cell(0), table + cell(2));
+    add_blocks(d, hn::InterleaveUpper(d, v, v), table + cell(1), table + cell(3));
   };
   for_each_group<kLanes>(table, places, addends, format.width, Distance::kShared, add);
   return hn::ReduceMax(d32, hn::DupOdd(largest)) >= high_half(kHugeWeight);

@@ -26,9 +26,8 @@ HWY_INLINE void for_each_weight(void* table, Places places, const Addends& adden
   auto* totals = static_cast<Total*>(table);
   const auto add_all = [&](const auto* weights) TALLYMARK_SIMD_LAMBDA {
     for_each_element(totals, places, addends, format.width,
-                     [&](std::size_t i) TALLYMARK_SIMD_LAMBDA {
-                       add(totals[places.cells[i]], weights[i], places.cells[i]);
-                     });
+                     [&](std::size_t i, std::uint32_t cell)
+                         TALLYMARK_SIMD_LAMBDA { add(totals[cell], weights[i], cell); });
   };
   if (format.width == 8 && format.kind == Kind::kUnsigned)
     return add_all(reinterpret_cast<const std::uint64_t*>(wide));

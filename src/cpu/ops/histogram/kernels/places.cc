@@ -1,5 +1,7 @@
 #include "cpu/ops/histogram/kernels/places.h"
 
+#include "cpu/accumulate/kernels/cells.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/ops/histogram/kernels/places.cc"
 #include <hwy/foreach_target.h>
@@ -76,6 +78,24 @@ void measure(const T* values, std::size_t size, const Ruler<T>& ruler, float* pl
   }
 }
 
+// Scalar comparisons would take twice as long as this copy.
+template <class T>
+void step(const T* values, std::size_t size, const T* ends, std::uint32_t stride,
+          std::uint32_t* bins) {
+  BatchOf<T> own_ends;
+  for (std::size_t i = 0; i < size; ++i) own_ends[i] = ends[bins[i]];
+  const hn::ScalableTag<T> d;
+  const Words words;
+  const auto strides = hn::Set(words, stride);
+  for_each_vector(words, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    const auto above = narrowed<hwy::MakeSigned<T>>(at, [&](auto part) TALLYMARK_SIMD_LAMBDA {
+      return hn::VecFromMask(d, hn::Gt(part.load(d, values), part.load(d, own_ends.data())));
+    });
+    at.store(hn::Add(at.load(words, bins), hn::And(hn::BitCast(words, above), strides)), words,
+             bins);
+  });
+}
+
 bool guess_even(const float* places, std::size_t size, EvenGuess guess, std::uint32_t* bins,
                 std::uint32_t* doubtful, std::size_t& doubts) {
   const Integers d;
@@ -83,17 +103,18 @@ bool guess_even(const float* places, std::size_t size, EvenGuess guess, std::uin
   const auto least = hn::Set(d, guess.least);
   const auto most = hn::Set(d, guess.most);
   const auto fraction = hn::Set(d, (1 << guess.bits) - 1);
-  const auto doubt = hn::Set(d, guess.doubt);
+  const auto sure = hn::Set(d, guess.sure);
+  const auto nowhere = hn::Set(d, guess.nowhere);
   auto signs = hn::Zero(d);
   std::size_t count = 0;
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
     const auto place = hn::ConvertInRangeTo(d, at.load(Floats(), places));
     const auto bin =
-        hn::Or(hn::Clamp(hn::Add(place, bias), least, most), hn::BroadcastSignBit(place));
+        hn::IfNegativeThenElse(place, nowhere, hn::Clamp(hn::Add(place, bias), least, most));
     signs = hn::Or(signs, place);
     at.store(hn::BitCast(Words(), hn::ShiftRightSame(bin, guess.bits)), Words(), bins);
     // A branch would be missed for every doubt.
-    const auto is_doubtful = at.within(d, hn::Lt(hn::And(bin, fraction), doubt));
+    const auto is_doubtful = at.within(d, hn::Gt(hn::And(bin, fraction), sure));
     count += append_positions(Words(), at.offset, hn::RebindMask(Words(), is_doubtful),
                               doubtful + count);
   });
@@ -119,10 +140,14 @@ bool find_slots(const float* places, std::size_t size, SlotGrid grid, std::uint3
   return !hn::AllFalse(d, hn::IsNegative(signs));
 }
 
+template <class T>
+constexpr ValueKernels<T> kValueKernels{measure<T>, step<T>};
+
 const PlaceKernels* place_kernels() {
-  static constexpr PlaceKernels kTable{
-      measure<float>,        measure<double>, measure<std::int32_t>,
-      measure<std::int64_t>, guess_even,      find_slots};
+  static constexpr PlaceKernels kTable{{kValueKernels<float>, kValueKernels<double>,
+                                        kValueKernels<std::int32_t>, kValueKernels<std::int64_t>},
+                                       guess_even,
+                                       find_slots};
   return &kTable;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 
 namespace tallymark::cpu {
 
@@ -21,13 +22,14 @@ struct Ruler {
 };
 
 // For even bins, a place plus `bias` is a bin with `bits` binary places. It is kept within [least,
-// most], and may be one too high only if its fraction is below `doubt`.
+// most], and may be one too low only if its fraction is above `sure`.
 struct EvenGuess {
   int bits;
   std::int32_t bias;
-  std::int32_t doubt;
+  std::int32_t sure;
   std::int32_t least;
   std::int32_t most;
+  std::int32_t nowhere;  // For a negative place.
 };
 
 // For any others, a place gives one of `slots`: its whole part or, for edges that crowd at the low
@@ -39,19 +41,24 @@ struct SlotGrid {
   int shift = 0;
 };
 
+template <class T>
+struct ValueKernels {
+  void (*measure)(const T* values, std::size_t size, const Ruler<T>& ruler, float* places);
+
+  // For at most a batch, adds `stride` to each bin whose value is above ends[bin].
+  void (*step)(const T* values, std::size_t size, const T* ends, std::uint32_t stride,
+               std::uint32_t* bins);
+};
+
 // Those that return a bool tell whether any place was negative.
 struct PlaceKernels {
   static const PlaceKernels& get();
 
-  template <class T>
-  using Measure = void (*)(const T* values, std::size_t size, const Ruler<T>& ruler, float* places);
+  std::tuple<ValueKernels<float>, ValueKernels<double>, ValueKernels<std::int32_t>,
+             ValueKernels<std::int64_t>>
+      by_type;
 
-  Measure<float> measure_floats;
-  Measure<double> measure_doubles;
-  Measure<std::int32_t> measure_int32;
-  Measure<std::int64_t> measure_int64;
-
-  // A negative place gives 2^32 - 1. Lists the positions of the doubtful bins in a padded array.
+  // Lists the positions of the doubtful bins in a padded array.
   bool (*guess_even)(const float* places, std::size_t size, EvenGuess guess, std::uint32_t* bins,
                      std::uint32_t* doubtful, std::size_t& doubts);
 
