@@ -130,9 +130,11 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/reduce_by/ids.cc
   src/cpu/ops/reduce_by/kernels/elements.cc
   src/cpu/ops/reduce_by/kernels/segments.cc
+  src/cpu/ops/reduce_by/kernels/slabs.cc
   src/cpu/ops/reduce_by/reduce_by.cc
   src/cpu/ops/reduce_by/row_list.cc
   src/cpu/ops/reduce_by/segments.cc
+  src/cpu/ops/reduce_by/slabs.cc
   src/cpu/ops/reduce_by/solve.cc
   src/cpu/ops/reduce_by/source.cc
   src/cpu/ops/reduce_by/spreads.cc
@@ -200,6 +202,7 @@ set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/factorize/rows/source.cc src/cpu/factorize/rows/tie_sorter.cc
   src/cpu/accumulate/means/kernels/counted.cc
   src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/segments.cc
+  src/cpu/ops/reduce_by/kernels/slabs.cc
   PROPERTIES COMPILE_OPTIONS -fno-unroll-loops
 )
 # The edges must round as NumPy's do.

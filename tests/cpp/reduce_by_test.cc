@@ -7,6 +7,7 @@
 #include <cstring>
 #include <numeric>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -98,7 +99,7 @@ std::vector<std::uint64_t> reference(const Case& test, Aggregate op) {
 
 Case make_case(Random& random, std::size_t elements) {
   Case test{};
-  test.slabs = random() % 3 == 0 ? 1 + random() % 9 : 1;
+  test.slabs = random() % 3 == 0 ? 1 + random() % 14 : 1;
   test.width = std::array<std::size_t, 9>{1, 1, 1, 3, 6, 8, 19, 64, 530}[random() % 9];
   test.ids.resize(1 + random() % (elements / (test.slabs * test.width) + 3));
   test.groups = 1 + random() % (1 + (test.ids.size() >> random() % 12));
@@ -168,6 +169,17 @@ TEST_P(ReduceBy, MatchesEachGroupTakenByItself) {
 TEST_P(ReduceBy, SharesLargeInputsAmongThreads) {
   for (std::size_t i = 0; i < 22 && !HasFailure(); ++i)
     check(make_case(random_, 200'000), static_cast<Aggregate>(i % kAggregateNames.size()));
+}
+
+TEST_P(ReduceBy, AddsNarrowFloatsAlongTheLastAxis) {
+  for (std::size_t done = 0; done < 40 && !HasFailure();) {
+    Case test = make_case(random_, 3000);
+    const ElementFormat format = format_of(test.values.dtype);
+    if (test.slabs * test.width < 3 || !is_float(format) || format.width == 8) continue;
+    test.slabs *= std::exchange(test.width, 1);
+    test.skip_nan = false;
+    check(test, ++done % 2 == 0 ? kSum : kMean);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, ReduceBy, testing::ValuesIn(cpu::usable_isas()));

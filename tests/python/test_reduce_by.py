@@ -258,7 +258,7 @@ def test_the_bits_do_not_depend_on_the_threads(shape, groups):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("odd", [0, 1e-7, 1e-30, 6e4, 1e30, math.inf, NAN])
 @pytest.mark.parametrize("groups", [2, 700, 6000])
-def test_a_few_odd_values_give_the_same_bits_flat_and_in_rows(dtype, odd, groups):
+def test_a_few_odd_values_give_the_same_bits_along_any_axis(dtype, odd, groups):
     rng = np.random.default_rng(6)
     ids, values = rng.integers(0, groups, 9000), rng.standard_normal(9000)
     values[rng.integers(0, 9000, 4)] *= odd
@@ -267,7 +267,33 @@ def test_a_few_odd_values_give_the_same_bits_flat_and_in_rows(dtype, odd, groups
     for op in ("sum", "mean", "var", "std"):
         flat = tm.reduce_by(ids, values, op)
         rows = tm.reduce_by(ids, np.tile(values[:, None], 19), op)
-        assert_same_bits([rows], [np.tile(flat[:, None], 19)])
+        slabs = tm.reduce_by(ids, np.tile(values, (7, 1)), op, axis=1)
+        assert_same_bits([rows, slabs], [np.tile(flat[:, None], 19), np.tile(flat, (7, 1))])
+
+
+@pytest.mark.parametrize("op", ["sum", "mean"])
+def test_a_tiny_value_breaks_a_tie_along_the_last_axis(op):
+    values = np.zeros((9, 64), np.float32)
+    values[:, :2] = 1, 2.0**-24
+    values[::2, 2] = 2.0**-100
+    ids = np.r_[np.zeros(32, int), np.full(32, -1)]
+    found = tm.reduce_by(ids, values, op, axis=1, length=2, out_of_range="drop", fill_value=7)
+    expected = [[(1 + 2.0**-23 * (i % 2 == 0)) / (1 if op == "sum" else 32), 7] for i in range(9)]
+    assert found.tolist() == expected
+
+
+@pytest.mark.parametrize("crowded", [0, 0.9])
+def test_many_threads_take_turns_where_windows_lack_room(crowded):
+    rng = np.random.default_rng(8)
+    ids = rng.integers(0, 400_000, 4_000_000) >> 8 * (rng.random(4_000_000) < crowded)
+    values = rng.random(len(ids))
+    expected = tm.reduce_by(ids, values, "argmax")
+    before = tm.get_num_threads()
+    try:
+        tm.set_num_threads(64)
+        assert_same_bits([tm.reduce_by(ids, values, "argmax")], [expected])
+    finally:
+        tm.set_num_threads(before)
 
 
 @pytest.mark.parametrize("column", [[0, 0, 0], [1e-300, -1e-300, 0], [1e15, 1e15 + 1, 1e15 + 1]])

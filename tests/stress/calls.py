@@ -50,7 +50,10 @@ def calls_of_size(n):
         ),
         *(
             partial(tm.reduce_by, narrow[: n // 4] % 7, np.tile(grid, 3), op)
-            for op in ("mean", "argmax")
+            for op in ("mean", "var", "argmax")
+        ),
+        partial(
+            tm.reduce_by, narrow[: n // 8] % 99, floats.astype("f4").reshape(8, -1), "sum", axis=1
         ),
         partial(tm.minmax, grid.reshape(5, -1, 4)[..., :3], (0, 2)),
         partial(tm.argmax, grid.T),

@@ -83,10 +83,12 @@ inline std::size_t sample_size(std::size_t values) {
 // The bits of some values, if those are floats.
 Buffer<std::uint64_t> sample_values(const Job& job);
 
-// Returns false if the job does not suit that route, which may have written some cells.
+// For a whole call. Each returns false if that does not suit it, and may have written some cells.
 bool try_segments(const Job& job, std::byte* results);
+bool try_slabs(const Job& job, std::byte* results);
 
 // Each writes every cell.
+void add_values(const Job& job, std::byte* results);
 void find_extremes(const Job& job, std::byte* results);
 void find_places(const Job& job, std::byte* results);  // The arg forms, first and last.
 void find_spreads(const Job& job, std::byte* results);

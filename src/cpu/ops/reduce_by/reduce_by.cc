@@ -32,19 +32,6 @@ std::unique_ptr<accumulate::Operation> adding_for(const Job& job) {
   return accumulate::make_exact_sum(values, sample_values(job), depth, job.result());
 }
 
-void add_values(const Job& job, std::byte* results) {
-  const Layout& values = job.call.values;
-  Payload payload{values.format.width, &values};
-  payload.skips_by_zero = job.call.op == Aggregate::kSum;
-  if (payload.skips_by_zero && job.call.skips_nan) {
-    payload.make = [&](const Ingredients& from, std::byte* to) {
-      MaskKernels::get().zero_nans(from.values, from.size, values.format, to);
-    };
-  }
-  if (const auto cell = solve(job, *adding_for(job), payload, results, job.result().width))
-    ReduceByCall::refuse_sum(job.first_group + job.group_of(*cell));
-}
-
 Buffer<std::byte> counts_of(const Job& job) {
   Buffer<std::int64_t> counts = count_values(job);
   if (counts.size() == job.cells() && !job.call.fill_value)
@@ -94,7 +81,7 @@ Buffer<std::byte> results_of(Job job) {
   job.table_bytes = 8 * ids + 3 * bytes + 12 * kMebibyte - held / bands;
   if (job.call.op == Aggregate::kCount) return counts_of(job);
   Buffer<std::byte> results(bytes);
-  if (try_segments(job, results.data())) return results;
+  if (try_segments(job, results.data()) || try_slabs(job, results.data())) return results;
 
   const std::size_t slabs = std::max<std::size_t>(job.slabs / bands, 1);
   const std::size_t groups = std::min(divide_up(job.slabs * job.groups, bands), job.groups);
@@ -121,15 +108,26 @@ Buffer<std::uint64_t> sample_values(const Job& job) {
   return sample;
 }
 
+void add_values(const Job& job, std::byte* results) {
+  const Layout& values = job.call.values;
+  Payload payload{values.format.width, &values};
+  payload.skips_by_zero = job.call.op == Aggregate::kSum;
+  if (payload.skips_by_zero && job.call.skips_nan) {
+    payload.make = [&](const Ingredients& from, std::byte* to) {
+      MaskKernels::get().zero_nans(from.values, from.size, values.format, to);
+    };
+  }
+  if (const auto cell = solve(job, *adding_for(job), payload, results, job.result().width))
+    ReduceByCall::refuse_sum(job.first_group + job.group_of(*cell));
+}
+
 void fill_empty_cells(const Job& job, std::byte* results) {
   const Job coarse = job.for_presence();
   const Buffer<std::int64_t> counts = count_values(job);
+  const std::int64_t* empty = std::ranges::find(counts, 0);
+  if (empty == counts.end()) return;
   const std::optional<std::uint64_t> fill = job.empty_result();
-  if (!fill) {
-    const std::int64_t* empty = std::ranges::find(counts, 0);
-    if (empty != counts.end()) coarse.refuse_empty(static_cast<std::size_t>(empty - counts.data()));
-    return;
-  }
+  if (!fill) coarse.refuse_empty(static_cast<std::size_t>(empty - counts.data()));
   visit_width(job.result().width, [&]<class Bits>(Bits) {
     for_each_run(job, coarse, [&](std::size_t cell, std::size_t size, std::size_t own) {
       if (counts[own] == 0)

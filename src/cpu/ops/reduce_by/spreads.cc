@@ -116,7 +116,10 @@ class Spreads {
     const double* values =
         FloatSumKernels::get().to_doubles(from.values, from.size, values_.format, to);
     if (powers_.empty()) {
-      for (std::size_t i = 0; i < from.size; ++i) to[i] = values[i] - centres[from.cells[i]];
+      for (std::size_t i = 0; i < from.size; ++i) {
+        __builtin_prefetch(values + i + kReadAheadBytes / sizeof *values, 0, 2);
+        to[i] = values[i] - centres[from.cells[i]];
+      }
       return;
     }
     for (std::size_t i = 0; i < from.size; ++i) {

@@ -117,7 +117,6 @@ using Doubles = hn::ScalableTag<double>;
 using Vector = hn::Vec<Doubles>;
 
 using Floats = hn::ScalableTag<float>;
-using Words = hn::RebindToUnsigned<Floats>;
 
 // Of one stack.
 struct Sum {
@@ -140,34 +139,6 @@ struct Sum {
     hn::StoreU(low, d, &sums.low[cell]);
     hn::StoreU(doubt, d, &sums.doubt[cell]);
     hn::StoreU(count, d, &sums.count[cell]);
-  }
-};
-
-// The range of some floats' magnitudes, or of doubles' in their high halves.
-struct Range {
-  hn::Vec<Words> top;
-  hn::Vec<Words> bottom;
-
-  static HWY_INLINE Range none() { return {hn::Zero(Words()), hn::Set(Words(), UINT32_MAX)}; }
-
-  // Taking 1 from each magnitude leaves zeros out.
-  template <class V>
-  HWY_INLINE void meet(V x) {
-    const hn::RebindToUnsigned<hn::DFromV<V>> d;
-    const auto magnitude = hn::BitCast(d, hn::Abs(x));
-    top = hn::Max(top, hn::BitCast(Words(), magnitude));
-    bottom = hn::Min(bottom, hn::BitCast(Words(), hn::Sub(magnitude, hn::Set(d, 1))));
-  }
-
-  // Whether the exponents are further apart than `span`.
-  template <class D>
-  HWY_INLINE hn::Mask<D> exceeds(D d, int span) const {
-    constexpr int kBits = hwy::MantissaBits<hn::TFromD<D>>();
-    const hn::RebindToSigned<D> di;
-    const hn::RebindToUnsigned<D> du;
-    const auto apart = hn::Sub(hn::ShiftRight<kBits>(hn::BitCast(du, top)),
-                               hn::ShiftRight<kBits>(hn::BitCast(du, bottom)));
-    return hn::RebindMask(d, hn::Gt(hn::BitCast(di, apart), hn::Set(di, span)));
   }
 };
 

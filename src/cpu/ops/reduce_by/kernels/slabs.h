@@ -1,0 +1,29 @@
+// Adding the elements of four slabs at once, since they share their ids.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/element_format.h"
+
+namespace tallymark::cpu::reduce_by {
+
+// Something for each of the slabs.
+template <class T>
+using Four = std::array<T, 4>;
+
+struct Magnitudes {
+  float largest;  // Or NaN, if any is.
+  float least;    // Just below that of any but the zeros. NaN if there are no others.
+};
+
+struct SlabKernels {
+  static const SlabKernels& get();
+
+  // Adds floats that are narrower than doubles to the sums of their groups.
+  Four<Magnitudes> (*add)(const Four<const std::byte*>& slabs, ElementFormat format,
+                          const std::uint32_t* groups, std::size_t size, Four<double>* sums);
+};
+
+}  // namespace tallymark::cpu::reduce_by

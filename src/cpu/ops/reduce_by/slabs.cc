@@ -1,0 +1,177 @@
+// Sums and means of narrow floats along the fastest axis. Four slabs share a table of plain
+// doubles. A sum there is exact unless it has a value far below the slab's largest, and even then
+// its rounding is nearly always certain. A slab for which it is not is done again by `add_values`.
+#include "cpu/ops/reduce_by/kernels/slabs.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "cpu/accumulate/float_mode.h"
+#include "cpu/accumulate/means/kernels/quotients.h"
+#include "cpu/accumulate/sums/kernels/floats.h"
+#include "cpu/ops/reduce_by/ids.h"
+#include "cpu/ops/reduce_by/job.h"
+#include "cpu/read/rows.h"
+#include "cpu/runtime/parallel.h"
+
+namespace tallymark::cpu::reduce_by {
+namespace {
+
+constexpr std::size_t kSlabsAtOnce = Four<double>().size();
+
+// The bound on a sum's error grows with the square of its count, and from here on proves too few.
+constexpr std::int64_t kMaxCount = 4096;
+
+// Shorter slabs do not repay a call of their own.
+constexpr std::size_t kMinRows = 32;
+
+// A thread's sums and doubts, and a count.
+constexpr std::size_t kGroupBytes = sizeof(Four<double>) + 2 * sizeof(double);
+
+// What the slabs share. Dropped ids make one more group, the last.
+struct Grouping {
+  Buffer<std::uint32_t> groups;
+  Buffer<double> counts;
+  double largest_count;
+};
+
+// One thread's work.
+class SlabAdder {
+ public:
+  SlabAdder(const Job& job, const Grouping& grouping, std::byte* results)
+      : job_(job), grouping_(grouping), results_(results) {}
+
+  void add_from(std::size_t first) {
+    std::memset(sums_, 0, (job_.groups + 1) * sizeof *sums_);
+    Four<const std::byte*> slabs;
+    for (std::size_t i = 0; i < kSlabsAtOnce; ++i)
+      slabs[i] = address_of(values_, std::min(first + i, job_.slabs - 1) * job_.rows);
+    for (std::size_t row = 0; row < job_.rows; row += kBatchSize) {
+      magnitudes_[row / kBatchSize] =
+          kernels_.add(slabs, values_.format, &grouping_.groups[row], batch_from(row), sums_);
+      for (const std::byte*& slab : slabs) slab += batch_from(row) * values_.format.width;
+    }
+    for (std::size_t slab = first; slab < std::min(first + kSlabsAtOnce, job_.slabs); ++slab) {
+      std::byte* results = results_ + slab * job_.groups * values_.format.width;
+      if (find_doubts(slab) && round(slab % kSlabsAtOnce, results)) continue;
+      Job own = job_;
+      own.first_slab = slab;
+      own.slabs = 1;
+      own.machine = job_.machine.on(1);
+      own.table_bytes /= 2 * job_.machine.threads;
+      add_values(own, results);
+    }
+  }
+
+ private:
+  std::size_t batch_from(std::size_t row) const { return std::min(kBatchSize, job_.rows - row); }
+
+  // Returns false if some value is not finite.
+  bool find_doubts(std::size_t slab) {
+    double largest = 0;
+    for (const Four<Magnitudes>& batch : magnitudes_) {
+      if (!std::isfinite(batch[slab % kSlabsAtOnce].largest)) return false;
+      largest = std::max<double>(largest, batch[slab % kSlabsAtOnce].largest);
+    }
+    // No sum has 2^53 of the last places of a value from here up.
+    const double fine = largest * fine_share_;
+    has_doubts_ = false;
+    for (std::size_t row = 0; row < job_.rows; row += kBatchSize) {
+      if (!(magnitudes_[row / kBatchSize][slab % kSlabsAtOnce].least < fine)) continue;
+      if (!std::exchange(has_doubts_, true)) std::ranges::fill(doubts_, 0);
+      BatchOf<double> storage;
+      const double* values =
+          FloatSumKernels::get().to_doubles(address_of(values_, slab * job_.rows + row),
+                                            batch_from(row), values_.format, storage.data());
+      for (std::size_t i = 0; i < batch_from(row); ++i) {
+        const std::uint32_t group = grouping_.groups[row + i];
+        if (std::abs(values[i]) >= fine || values[i] == 0 || group == job_.groups) continue;
+        doubts_[group] = grouping_.counts[group] * grouping_.counts[group] * largest * 0x1p-53;
+      }
+    }
+    return true;
+  }
+
+  // Returns whether all are proved.
+  bool round(std::size_t lane, std::byte* results) const {
+    const QuotientKernels& kernels = QuotientKernels::get();
+    const Quotient quotient{values_.format, job_.call.op == Aggregate::kMean};
+    Estimates sums;
+    Block<std::uint32_t> unproved;
+    for (std::size_t first = 0; first < job_.groups; first += kBlockSize) {
+      const std::size_t size = std::min(kBlockSize, job_.groups - first);
+      std::byte* to = results + first * values_.format.width;
+      for (std::size_t i = 0; i < size; ++i) sums.high[i] = sums_[first + i][lane];
+      if (quotient.divides) std::copy_n(&grouping_.counts[first], size, sums.count.data());
+      if (!has_doubts_) {
+        kernels.round_exact(sums, size, quotient, to);
+        continue;
+      }
+      std::fill_n(sums.low.data(), size, 0);
+      std::copy_n(&doubts_[first], size, sums.doubt.data());
+      if (kernels.round(sums, size, quotient, to, unproved.data()) > 0) return false;
+    }
+    return true;
+  }
+
+  const Job& job_;
+  const Grouping& grouping_;
+  std::byte* results_;
+  const Layout& values_ = job_.call.values;
+  const SlabKernels& kernels_ = SlabKernels::get();
+  const double fine_share_ =
+      std::ldexp(grouping_.largest_count, std::countr_zero(values_.format.infinity) + 1 - 53);
+  Scratch<double> storage_;
+  Four<double>* sums_ =
+      reinterpret_cast<Four<double>*>(storage_.reserve(kSlabsAtOnce * (job_.groups + 1)));
+  Buffer<Four<Magnitudes>> magnitudes_{divide_up(job_.rows, kBatchSize)};  // Of each batch.
+  Buffer<double> doubts_{job_.groups};
+  bool has_doubts_ = false;
+};
+
+bool suits_slabs(const Job& job, std::size_t threads) {
+  const ReduceByCall& call = job.call;
+  const Layout& values = call.values;
+  const bool adds = call.op == Aggregate::kSum || call.op == Aggregate::kMean;
+  const bool lies_plainly = values.has_plain_rows() && values.inner.size >= job.rows;
+  const bool fits = threads * job.groups * kGroupBytes + 4 * job.rows <= job.table_bytes / 2;
+  // With fewer slabs, half the threads or lanes would idle. With more groups, tables waste time.
+  return adds && is_float(values.format) && values.format.width < 8 && !call.skips_nan &&
+         job.width == 1 && job.imposed == nullptr && lies_plainly && fits &&
+         job.slabs > 2 * threads && job.rows >= std::max(kMinRows, job.groups / 2) &&
+         job.rows <= job.groups * kMaxCount;
+}
+
+}  // namespace
+
+bool try_slabs(const Job& job, std::byte* results) {
+  // A value takes as long as streaming eight bytes.
+  const std::size_t threads = streaming_threads(8 * job.call.values.size, job.machine.threads);
+  if (!suits_slabs(job, threads)) return false;
+  const Buffer<std::int64_t> counts = count_values(job);
+  const auto [least, most] = std::ranges::minmax(counts);
+  if (most > kMaxCount) return false;
+
+  GroupList list = list_groups(job);
+  for (std::uint32_t& group : std::span(list.groups.data(), list.dropped ? job.rows : 0))
+    group = std::min(group, static_cast<std::uint32_t>(job.groups));
+  Grouping grouping{std::move(list.groups), Buffer<double>(job.groups), static_cast<double>(most)};
+  std::ranges::copy(counts, grouping.counts.data());
+
+  const std::size_t fours = divide_up(job.slabs, kSlabsAtOnce);
+  const std::size_t tasks = std::min(fours, threads == 1 ? 1 : 8 * threads);
+  parallel_for(tasks, threads, [&](std::size_t task, std::size_t) {
+    const accumulate::DefaultFloatMode mode;
+    SlabAdder adder(job, grouping, results);
+    for (std::size_t four = fours * task / tasks; four < fours * (task + 1) / tasks; ++four)
+      adder.add_from(four * kSlabsAtOnce);
+  });
+  if (least == 0 && job.call.fill_value) fill_empty_cells(job, results);
+  return true;
+}
+
+}  // namespace tallymark::cpu::reduce_by
