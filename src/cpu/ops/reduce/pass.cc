@@ -34,6 +34,8 @@ class PassRunner {
     });
   }
 
+  bool met_only_nans() const { return met_only_nans_; }
+
  private:
   std::pair<std::size_t, std::size_t> results_of(std::size_t tile) const {
     const std::size_t within = tile % tiles_per_period_ * tile_size_;
@@ -106,6 +108,10 @@ class PassRunner {
 
   void write_values(KeyArrays<Key> keys, std::size_t first, std::size_t size) const {
     const Goal goal = pass_.goal;
+    if (goal.skips_nan && finds_places(goal.reduction)) {
+      // Their key is zero. The compiler vectorises a count.
+      if (std::count(keys[0], keys[0] + size, Key{0}) > 0) met_only_nans_ = true;
+    }
     for (std::size_t k = 0; k < goal.keys() && pass_.values[k] != nullptr; ++k) {
       Key* values = reinterpret_cast<Key*>(pass_.values[k]) + first;
       if (finds_places(goal.reduction)) {
@@ -120,13 +126,17 @@ class PassRunner {
   const PassPlan plan_;
   const std::size_t tile_size_ = plan_.length * plan_.slabs;
   const std::size_t tiles_per_period_ = divide_up(plan_.period, tile_size_);
+  mutable std::atomic<bool> met_only_nans_ = false;
 };
 
 }  // namespace
 
-void run_pass(const Pass& pass, const Machine& machine) {
-  visit_width(pass.goal.format.width,
-              [&]<class Key>(Key) { PassRunner<Key>(pass, machine).run(); });
+bool run_pass(const Pass& pass, const Machine& machine) {
+  return visit_width(pass.goal.format.width, [&]<class Key>(Key) {
+    const PassRunner<Key> runner(pass, machine);
+    runner.run();
+    return runner.met_only_nans();
+  });
 }
 
 }  // namespace tallymark::cpu::reduce

@@ -22,6 +22,7 @@ struct Pass {
   std::int64_t* places = nullptr;
 };
 
-void run_pass(const Pass& pass, const Machine& machine);
+// Returns whether an arg form that skips NaNs met a slice of nothing else.
+bool run_pass(const Pass& pass, const Machine& machine);
 
 }  // namespace tallymark::cpu::reduce

@@ -10,7 +10,6 @@
 #include "cpu/destination.h"
 #include "cpu/ops/reduce/columns.h"
 #include "cpu/ops/reduce/pass.h"
-#include "cpu/read/block_reader.h"
 #include "cpu/read/rows.h"
 #include "cpu/runtime/isa.h"
 
@@ -107,7 +106,8 @@ void reduce_values(Goal goal, Layout x, std::vector<Dim> dims, Values values,
       std::ranges::max_element(dims, {}, [](const Dim& dim) { return dim.reduced ? dim.size : 0; });
   if (std::ranges::count(dims, true, &Dim::reduced) <= 1) {
     const Axis reduced = longest != dims.end() && longest->reduced ? Axis(*longest) : Axis{1, 0};
-    return run_pass({goal, layout_along(x, dims), reduced, values}, machine);
+    run_pass({goal, layout_along(x, dims), reduced, values}, machine);
+    return;
   }
 
   const std::size_t bytes = size_of(dims) / longest->size * x.format.width;
@@ -173,42 +173,36 @@ Found find_flat(Goal goal, const Layout& x, std::vector<Dim> dims, const Machine
   return found;
 }
 
-// Among repeats, the first is as good as any.
-void find_places(Goal goal, const ReduceCall& call, std::int64_t* places, const Machine& machine) {
+// Among repeats, the first is as good as any. Returns what run_pass does.
+bool find_places(Goal goal, const ReduceCall& call, std::int64_t* places, const Machine& machine) {
   if (std::ranges::count(call.dims, true, &Dim::reduced) == 1) {
     Axis reduced = *std::ranges::find(call.dims, true, &Dim::reduced);
     if (reduced.stride == 0) reduced.size = 1;
     return run_pass({goal, layout_along(call.x, call.dims), reduced, {}, places}, machine);
   }
   const Layout x = without_broadcast(call.x);
+  bool only_nans = false;
   if (x.outer.empty()) {
-    run_pass({goal, layout_along(x, {}), x.inner, {}, places}, machine);
+    only_nans = run_pass({goal, layout_along(x, {}), x.inner, {}, places}, machine);
   } else {
     std::vector<Dim> dims{{x.inner, 0, false, 1}};
     for (const Axis axis : x.outer)
       dims.push_back({axis, 0, false, dims.back().place_stride * dims.back().size});
     sort_by_stride(dims);
-    *places = static_cast<std::int64_t>(find_flat(goal, x, dims, machine).place);
+    const Found found = find_flat(goal, x, dims, machine);
+    *places = static_cast<std::int64_t>(found.place);
+    only_nans = goal.skips_nan && found.key == 0;
   }
   *places = static_cast<std::int64_t>(first_repeat(call.x, static_cast<std::size_t>(*places)));
+  return only_nans;
 }
 
-// Where NaNs are skipped, only a slice of nothing else gives one, or the place of its first.
-bool has_slice_of_nans(const ReduceCall& call, const std::byte* results) {
-  const Layout firsts = layout_along(call.x, call.dims);
-  const bool places = finds_places(call.reduction);
-  const Layout suspects = places ? firsts : plain_layout(results, firsts.format, firsts.size);
-  return visit_width(firsts.format.width, [&]<class Bits>(Bits) {
-    bool found = false;
-    BlockReader reader(suspects, 0, suspects.size);
-    for (Elements block = reader.next(); block.size > 0; block = reader.next()) {
-      for (std::size_t i = 0; i < block.size; ++i) {
-        found |=
-            firsts.format.is_nan(reinterpret_cast<const Bits*>(block.data)[i]) &&
-            (!places || reinterpret_cast<const std::int64_t*>(results)[block.position + i] == 0);
-      }
-    }
-    return found;
+// Where NaNs are skipped, only a slice of nothing else gives one.
+bool has_nan(const std::byte* results, std::size_t size, ElementFormat format) {
+  return visit_width(format.width, [&]<class Bits>(Bits) {
+    return std::any_of(reinterpret_cast<const Bits*>(results),
+                       reinterpret_cast<const Bits*>(results) + size,
+                       [format](Bits bits) { return format.is_nan(bits); });
   });
 }
 
@@ -239,13 +233,14 @@ std::array<Array, 2> run(ReduceCall checked, const Machine& machine, bool skips_
     for (std::size_t k = 0; k < goal.keys(); ++k) std::ranges::copy(of_column[k].data, results[k]);
   } else if (call.x.size > 0) {
     if (finds_places(call.reduction)) {
-      find_places(goal, call, reinterpret_cast<std::int64_t*>(results[0]), machine);
+      if (find_places(goal, call, reinterpret_cast<std::int64_t*>(results[0]), machine))
+        call.refuse_no_number();
     } else {
       reduce_values(goal, call.x, call.dims, results, machine);
+      if (call.x.nan_is_missing &&
+          has_nan(results[0], layout_along(call.x, call.dims).size, goal.format))
+        call.refuse_no_number();
     }
-    const bool needs_a_number =
-        call.x.nan_is_missing || (call.skips_nan && finds_places(call.reduction));
-    if (needs_a_number && has_slice_of_nans(call, results[0])) call.refuse_no_number();
   }
   return {first.finish(), second ? second->finish() : Array{}};
 }

@@ -13,6 +13,12 @@ namespace tallymark::cpu::reduce_by {
 // A cell takes about as long as streaming this many bytes.
 inline constexpr std::size_t kCellBytes = 16;
 
+// Without branches, since empty cells may lie anywhere.
+template <class Bits>
+Bits chosen(bool wanted, Bits value, Bits otherwise) {
+  return static_cast<Bits>(otherwise ^ ((value ^ otherwise) & (0 - static_cast<Bits>(wanted))));
+}
+
 // Calls visit(cell), in the default floating-point mode.
 template <class Visitor>
 void for_each_cell(const Job& job, const Visitor& visit) {

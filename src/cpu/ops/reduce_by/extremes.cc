@@ -47,12 +47,6 @@ std::optional<std::size_t> first_cell(const Job& job, const Predicate& holds) {
   return first == SIZE_MAX ? std::nullopt : std::optional(first);
 }
 
-// Without branches, since empty cells may lie anywhere.
-template <class Bits>
-Bits chosen(bool wanted, Bits value, Bits otherwise) {
-  return static_cast<Bits>(otherwise ^ ((value ^ otherwise) & (0 - static_cast<Bits>(wanted))));
-}
-
 // Random ids have met every group after about this many rows, in all but one call in twenty.
 std::size_t rows_to_meet(std::size_t groups) {
   return groups * (3 + std::bit_width(groups) * 7 / 10);

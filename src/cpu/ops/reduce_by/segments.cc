@@ -17,6 +17,7 @@
 #include "cpu/accumulate/means/means.h"
 #include "cpu/accumulate/sums/cascade.h"
 #include "cpu/accumulate/sums/kernels/floats.h"
+#include "cpu/ops/reduce_by/cells.h"
 #include "cpu/ops/reduce_by/job.h"
 #include "cpu/ops/reduce_by/row_list.h"
 #include "cpu/ops/reduce_by/spreads.h"
@@ -27,11 +28,20 @@
 namespace tallymark::cpu::reduce_by {
 namespace {
 
-void write_bits(std::uint64_t bits, std::size_t width, std::byte* results, std::size_t cell,
-                std::size_t count = 1) {
-  if (bits == 0) return void(std::memset(results + cell * width, 0, count * width));
+void write_bits(std::uint64_t bits, std::size_t width, std::byte* results, std::size_t count) {
+  if (bits == 0) return void(std::memset(results, 0, count * width));
   visit_width(width, [&]<class Bits>(Bits) {
-    std::fill_n(reinterpret_cast<Bits*>(results) + cell, count, static_cast<Bits>(bits));
+    std::fill_n(reinterpret_cast<Bits*>(results), count, static_cast<Bits>(bits));
+  });
+}
+
+// Gives the result of an empty group to each cell for which is_empty(cell, its bits).
+template <class Predicate>
+void fill_where(const Job& job, std::byte* results, std::size_t size, const Predicate is_empty) {
+  visit_width(job.result().width, [&]<class Bits>(Bits) {
+    const auto fill = static_cast<Bits>(job.empty_result().value_or(0));
+    auto* cells = reinterpret_cast<Bits*>(results);
+    for (std::size_t i = 0; i < size; ++i) cells[i] = chosen(is_empty(i, cells[i]), fill, cells[i]);
   });
 }
 
@@ -124,16 +134,14 @@ class Sums {
 
   void fill_skipped(const Segments& segments, const State& sums, std::byte* results) const {
     if (!job_.call.fill_value || !job_.call.skips_nan) return;
-    for (std::size_t i = 0; i < segments.groups * segments.width; ++i) {
-      if (sums.count[i] == 0) write_bits(fill_, job_.result().width, results, i);
-    }
+    fill_where(job_, results, segments.groups * segments.width,
+               [&](std::size_t i, std::uint64_t) { return sums.count[i] == 0; });
   }
 
   const Job& job() const { return job_; }
 
  private:
   const Job& job_;
-  const std::uint64_t fill_ = job_.empty_result().value_or(0);
   const SegmentKernels& kernels_ = SegmentKernels::get();
   const QuotientKernels& quotients_ = QuotientKernels::get();
 };
@@ -216,11 +224,10 @@ class Extremes {
     // Where NaNs lose, they lead only a cell that has nothing else.
     visit_width(ranking_.format.width, [&]<class Bits>(Bits) {
       const auto* keys = reinterpret_cast<const Bits*>(leaders.keys.data());
-      for (std::size_t i = 0; i < size; ++i) {
-        if (finds_rows_ ? keys[i] == 0
-                        : ranking_.format.is_nan(reinterpret_cast<Bits*>(results)[i]))
-          write_bits(fill_, job_.result().width, results, i);
-      }
+      fill_where(job_, results, size,
+                 [&, format = ranking_.format](std::size_t i, std::uint64_t bits) {
+                   return finds_rows_ ? keys[i] == 0 : format.is_nan(bits);
+                 });
     });
   }
 
@@ -228,7 +235,6 @@ class Extremes {
   const Job& job_;
   Ranking ranking_ = job_.ranking();
   const bool finds_rows_ = finds_places(job_.call.op);
-  const std::uint64_t fill_ = job_.empty_result().value_or(0);
   const SegmentKernels& kernels_ = SegmentKernels::get();
 };
 
@@ -344,9 +350,9 @@ class Schedule {
   // Some groups, of which at least one is empty.
   void fill_empty(std::byte* results, std::size_t groups, std::size_t columns) const {
     if (!empty_) refuse_first_empty();
-    if (columns == job_.width) return write_bits(*empty_, bytes_, results, 0, groups * columns);
+    if (columns == job_.width) return write_bits(*empty_, bytes_, results, groups * columns);
     for (std::size_t i = 0; i < groups; ++i)
-      write_bits(*empty_, bytes_, results, i * job_.width, columns);
+      write_bits(*empty_, bytes_, results + i * job_.width * bytes_, columns);
   }
 
   [[noreturn]] void refuse_first_empty() const {
