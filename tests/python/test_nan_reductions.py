@@ -53,3 +53,16 @@ def test_nans_beside_nulls():
     table = pa.table({"a": [NAN, None, -INF], "b": [None, NAN, None]})
     np.testing.assert_equal(tm.nanmax(table, 0), [-INF, NAN])
     assert tm.nanargmax(table.select(["a"]), 0) == [2]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64, "datetime64[s]"])
+@pytest.mark.parametrize("shape", [(5, 3), (3, 400_000), (400_000, 3)])
+@pytest.mark.parametrize("find", [tm.nanargmax, tm.nanargmin])
+def test_one_slice_of_only_nans_has_no_place(dtype, shape, find):
+    x = np.zeros(shape, dtype)
+    x[-1] = None
+    assert not find(x, 0).any()
+    assert find(x.T) == 0
+    for arguments in ((x, 1), (x.T, 0), (np.asfortranarray(x), 1), (np.full_like(x, None).T,)):
+        with pytest.raises(ValueError, match="has only NaNs"):
+            find(*arguments)

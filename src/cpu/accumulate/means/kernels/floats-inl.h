@@ -58,8 +58,12 @@ HWY_INLINE void store_floats(At at, V floats, Float* results) {
   } else {
     const hn::Rebind<Float, hn::DFromV<V>> narrow;
     const hn::RebindToUnsigned<decltype(narrow)> bits;
-    at.store(hn::BitCast(bits, hn::DemoteTo(narrow, floats)), bits,
-             reinterpret_cast<std::uint16_t*>(results));
+    auto halves = hn::BitCast(bits, hn::DemoteTo(narrow, floats));
+    // Highway's conversion fills a NaN with ones on processors that lack the instruction.
+    if constexpr (hwy::IsSame<Float, hwy::float16_t>() && HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2) {
+      halves = hn::IfThenElse(hn::Eq(halves, hn::Set(bits, 0x7FFF)), hn::Set(bits, 0x7E00), halves);
+    }
+    at.store(halves, bits, reinterpret_cast<std::uint16_t*>(results));
   }
 }
 
