@@ -16,6 +16,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The tools that read compile commands cannot read GCC's precompiled headers.
+if(CMAKE_EXPORT_COMPILE_COMMANDS)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 
 find_package(hwy 1.3 REQUIRED CONFIG)
 find_package(Threads REQUIRED)
@@ -194,6 +198,12 @@ set(TALLYMARK_SKIPPED_TARGETS "" CACHE STRING "More of Highway's targets to leav
 target_compile_definitions(tallymark_objects PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_NEON_BF16|HWY_NEON${TALLYMARK_SKIPPED_TARGETS})"
 )
+# Most files are short, and would spend a third of their time on these.
+set(standard_headers
+  <algorithm> <array> <atomic> <bit> <cmath> <cstring> <functional> <memory> <numeric> <optional>
+  <span> <sstream> <stdexcept> <string> <string_view> <utility> <vector>
+)
+target_precompile_headers(tallymark_objects PRIVATE ${standard_headers})
 # The scalar loops that index tables are a few instructions long, and GCC leaves them rolled.
 target_compile_options(tallymark_objects PRIVATE -funroll-loops)
 # The reductions, rows and strings have short loops, whose unrolled set-up would cost more than it saves.

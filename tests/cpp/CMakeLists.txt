@@ -30,6 +30,7 @@ add_executable(tallymark_tests
   sets_test.cc
 )
 target_link_libraries(tallymark_tests PRIVATE tallymark_objects GTest::gtest_main)
+target_precompile_headers(tallymark_tests PRIVATE <gtest/gtest.h> <random> ${standard_headers})
 # GCC 12 sees overlapping copies in std::string where there are none.
 target_compile_options(tallymark_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 gtest_discover_tests(tallymark_tests DISCOVERY_MODE PRE_TEST)
