@@ -30,7 +30,7 @@ _CHANNEL = "conda-forge"
 
 def _channel() -> Any:
     """Where conda would look."""
-    settings = {}
+    settings: dict[str, Any] = {}
     condarc = Path(os.environ.get("CONDARC") or Path.home() / ".condarc")
     if condarc.is_file():
         import yaml

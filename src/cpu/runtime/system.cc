@@ -13,8 +13,6 @@
 #include <cstdlib>
 #include <ctime>
 
-#include <hwy/contrib/thread_pool/thread_pool.h>
-
 namespace tallymark::cpu::system {
 namespace {
 
@@ -36,7 +34,11 @@ std::size_t l2_bytes() noexcept { return configured(_SC_LEVEL2_CACHE_SIZE); }
 std::size_t l3_bytes() noexcept { return configured(_SC_LEVEL3_CACHE_SIZE); }
 std::size_t page_size() { return configured(_SC_PAGESIZE); }
 
-std::size_t allowed_cores() { return hwy::ThreadPool::MaxThreads() + 1; }
+std::size_t allowed_cores() {
+  std::array<cpu_set_t, 8> mask{};  // For 8,192 cores, the most that Linux takes.
+  sched_getaffinity(0, sizeof mask, mask.data());
+  return static_cast<std::size_t>(std::max(CPU_COUNT_S(sizeof mask, mask.data()), 1));
+}
 
 int current_core() { return sched_getcpu(); }
 
