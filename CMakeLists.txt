@@ -68,6 +68,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/accumulate/sums/kernels/floats.cc
   src/cpu/accumulate/sums/kernels/integers.cc
   src/cpu/accumulate/sums/kernels/rounding.cc
+  src/cpu/accumulate/sums/pairs.cc
   src/cpu/accumulate/windowed.cc
   src/cpu/destination.cc
   src/cpu/factorize/appearance.cc
@@ -124,6 +125,11 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/histogram/histogram.cc
   src/cpu/ops/histogram/kernels/places.cc
   src/cpu/ops/histogram/rules.cc
+  src/cpu/ops/parts/bins.cc
+  src/cpu/ops/parts/chunk.cc
+  src/cpu/ops/parts/ranges.cc
+  src/cpu/ops/parts/spreads.cc
+  src/cpu/ops/parts/sums.cc
   src/cpu/ops/reduce/columns.cc
   src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/ops/reduce/pass.cc

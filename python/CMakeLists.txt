@@ -15,6 +15,7 @@ nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   binding/lists.cc
   binding/module.cc
   binding/operands.cc
+  binding/parts.cc
   binding/reduce.cc
   binding/reduce_by.cc
   binding/sets.cc
@@ -75,7 +76,8 @@ else()
   # A package that runs from the build folder: the module beside links to the Python sources.
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY tallymark)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tallymark)
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tallymark/*.*)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+       tallymark/*.* tallymark/dask)
   foreach(source IN LISTS sources)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${CMAKE_CURRENT_BINARY_DIR}/${source}
          SYMBOLIC)

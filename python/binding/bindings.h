@@ -20,6 +20,7 @@ void bind_histogram(nb::module_& module);
 void bind_reductions(nb::module_& module);
 void bind_reduce_by(nb::module_& module);
 void bind_elementwise(nb::module_& module);
+void bind_parts(nb::module_& module);
 
 void bind_cuda(nb::module_& module);
 

@@ -76,6 +76,7 @@ NB_MODULE(_core, module) {
   python::bind_reductions(module);
   python::bind_reduce_by(module);
   python::bind_elementwise(module);
+  python::bind_parts(module);
 #ifdef TALLYMARK_CUDA
   nanobind::module_ cuda = module.def_submodule("cuda");
   python::bind_cuda(cuda);

@@ -21,6 +21,7 @@ add_executable(tallymark_tests
   order_test.cc
   parallel_test.cc
   partition_test.cc
+  parts_test.cc
   plan_test.cc
   reduce_by_test.cc
   reduce_test.cc

@@ -1,115 +1,105 @@
+"""What holds for every function of tallymark.dask."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
-from reference import DTYPES, assert_same_bits, random_bits
+from chunking import compute, hide_sizes
 
 import tallymark as tm
 import tallymark.dask
 
 
-@pytest.fixture(scope="module")
-def client():
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as connected:
-        yield connected
+def floats(x):
+    """With query planning, Dask cannot divide chunks of unknown size."""
+    return x.map_blocks(np.sqrt, meta=np.empty(0))
 
 
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("chunks", [(1, 50), (7, 9), (40, 50)])
-def test_unique_counts_has_the_bits_of_one_call(dtype, chunks):
-    x = random_bits(dtype, (40, 50))
-    assert_same_bits(
-        dask.compute(*tm.dask.unique_counts(da.from_array(x, chunks))), tm.unique_counts(x)
-    )
+CALLS = {
+    "unique": lambda x: tm.dask.unique(x, True, True, True)[2],
+    "ranges": lambda x: tm.dask.unique(floats(x), True, True, True, split_out=3)[2],
+    "unique_counts": lambda x: tm.dask.unique_counts(x).counts,
+    "bincount": lambda x: tm.dask.bincount(x, floats(x)),
+    "mean": lambda x: tm.dask.reduce_by(x, x, "mean"),
+    "std": lambda x: tm.dask.reduce_by(x, x, "std"),
+    "histogram": lambda x: tm.dask.histogram(x, weights=x)[0],
+    "isin": lambda x: tm.dask.isin(x, x),
+    "argmax": lambda x: tm.dask.reduce_by(x, x, "argmax"),
+}
 
 
-@pytest.mark.parametrize("weights", [None, "?", "i1", "u4", "i8", "u8"])
-@pytest.mark.parametrize(
-    "options",
-    [{}, {"minlength": 500}, {"length": 30, "out_of_range": "drop"}, {"dtype": np.float32}],
-    ids=str,
-)
-def test_bincount_has_the_bits_of_one_call(weights, options):
-    rng = np.random.default_rng(0)
-    x = np.sort(rng.integers(0, 100, 2000, np.int16))
-    w = weights and rng.integers(0, 2**55, 2000).astype(weights)
-    found = tm.dask.bincount(da.from_array(x, 50), weights and da.from_array(w, 70), **options)
-    assert np.isnan(found.size) == ("length" not in options)
-    assert_same_bits([found.compute()], [tm.bincount(x, w, **options)])
-    assert found.dtype == tm.bincount(x, w, **options).dtype
+computed = []
 
 
-def test_only_the_whole_total_can_overflow():
-    x = da.zeros(5, dtype=int, chunks=2)
-    cancelling = da.from_array(np.array([2**62, 2**62, -(2**62), -(2**62), 7]))
-    assert tm.dask.bincount(x, cancelling).compute().tolist() == [7]
-    large = da.from_array(np.array([2**64 - 1, 2**11, 1, 0, 1], np.uint64))
-    assert tm.dask.bincount(x, large, dtype=float).compute().tolist() == [2**64 + 2**12]
-    with pytest.raises(OverflowError, match="total of bin 0"):
-        tm.dask.bincount(x, large).compute()
+def note(chunk):
+    computed.append(chunk[0])
+    return chunk
 
 
-def test_unknown_chunk_sizes_and_empty_chunks():
-    x = da.arange(100, chunks=10)
-    kept = x[(x > 35) & (x < 39)]
-    assert tm.dask.unique_counts(kept).values.compute().tolist() == [36, 37, 38]
-    assert tm.dask.bincount(kept - 35, kept).compute().tolist() == [0, 36, 37, 38]
-    assert tm.dask.bincount(x[x < 0]).compute().size == 0
-    assert tm.dask.unique_counts(x.sum()).values.compute().tolist() == [4950]
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_is_lazy_and_computes_each_chunk_once(call):
+    computed.clear()
+    result = call(hide_sizes(da.arange(12, chunks=4).map_blocks(note, meta=np.empty(0, int))))
+    assert computed == []
+    compute(result)
+    assert sorted(computed) == [0, 4, 8]
 
 
-def test_unknown_chunks_of_weights_must_pair_up():
-    x = da.from_array(np.array([0, 1, 0, 1]), 2)
-    assert tm.dask.bincount(x, x[x >= 0]).compute().tolist() == [0, 2]
-    with pytest.raises(ValueError, match="compute_chunk_sizes"):
-        tm.dask.bincount(x[x >= 0], x[:2])
-    with pytest.raises(ValueError, match="weights has the shape"):
-        tm.dask.bincount(x, x[x > 0]).compute()
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_the_graph_grows_as_the_chunks_do(call):
+    def edges(chunks):
+        graph = dict(call(hide_sizes(da.arange(chunks, chunks=1))).__dask_graph__())
+        return sum(len(dask.core.get_dependencies(graph, key)) for key in graph)
+
+    assert edges(128) < 4.5 * edges(32)
 
 
-def test_floats_with_unknown_or_no_rows():
-    x = da.ones((2, 2), chunks=1)
-    assert tm.dask.unique_counts(x[x[:, 0] > 0]).counts.compute().tolist() == [4]
-    assert tm.dask.unique_counts(da.from_array(np.zeros((0, 3)), 1)).counts.compute().size == 0
-
-
-def test_nothing_is_computed_until_asked():
-    x = da.arange(10, chunks=5).map_blocks(lambda _: pytest.fail("computed"), meta=np.empty(0, int))
-    assert isinstance(tm.dask.bincount(x, x), da.Array)
-    assert isinstance(tm.dask.unique_counts(x).counts, da.Array)
-
-
-def test_errors():
+def test_names_depend_on_the_arguments_alone():
     x = da.arange(10, chunks=4)
-    with pytest.raises(TypeError, match="exact=False"):
-        tm.dask.bincount(x, x / 2)
-    with pytest.raises(TypeError, match="x is a list"):
-        tm.dask.unique_counts([1])
-    with pytest.raises(TypeError, match="complex"):
-        tm.dask.unique_counts(x * 1j)
-    with pytest.raises(ValueError, match=r"weights has the shape \(9,\)"):
-        tm.dask.bincount(x, x[1:])
-    with pytest.raises(ValueError, match=r"value 9 at position 1.*chunk 2"):
-        tm.dask.bincount(x, length=9).compute()
+    names = [call(x).name for call in CALLS.values()]
+    assert names == [call(x).name for call in CALLS.values()]
+    zeros = [tm.dask.reduce_by(x, x / 2, "max", fill_value=zero).name for zero in (0.0, -0.0)]
+    assert len({*names, *zeros}) == len(names) + 2
 
 
-def test_on_a_cluster(client):
-    rng = np.random.default_rng(0)
-    x, floats = rng.integers(0, 5000, 400_000), random_bits(np.dtype("f4"), 400_000, 3000)
-    lazy, lazy_floats = da.from_array(x, 10_000), da.from_array(floats, 10_000)
-    results = [
-        *tm.dask.unique_counts(lazy_floats),
-        tm.dask.bincount(lazy),
-        tm.dask.bincount(lazy, lazy / 4, exact=False),
-    ]
-    assert_same_bits(
-        client.compute(results, sync=True),
-        [*tm.unique_counts(floats), tm.bincount(x), tm.bincount(x, x / 4)],
+def test_bad_arguments_are_refused_at_once():
+    x = da.arange(10, chunks=4)
+    masked = x.map_blocks(np.ma.masked_array, meta=np.ma.masked_array([0])[:0])
+    for error, message, call in [
+        (TypeError, "x is a list", lambda: tm.dask.unique_counts([1])),
+        (TypeError, "complex", lambda: tm.dask.unique(x * 1j)),
+        (TypeError, "masked", lambda: tm.dask.unique(masked)),
+        (ValueError, "split_out is 0", lambda: tm.dask.unique(x, split_out=0)),
+        (ValueError, r"weights has the shape \(9,\)", lambda: tm.dask.bincount(x, x[1:])),
+        (TypeError, "float64", lambda: tm.dask.bincount(x / 2)),
+        (TypeError, "masked", lambda: tm.dask.reduce_by(x, masked, "sum")),
+        (ValueError, "there are 10 ids", lambda: tm.dask.reduce_by(x, x[1:], "sum")),
+        (ValueError, "op is 'median'", lambda: tm.dask.reduce_by(x, x, "median")),
+        (ValueError, "ddof", lambda: tm.dask.reduce_by(x, x, "sum", ddof=1)),
+        (np.exceptions.AxisError, "axis 1", lambda: tm.dask.reduce_by(x, x, "sum", axis=1)),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+
+
+def test_a_plain_function_computes_a_dask_array():
+    counts = tm.bincount(da.arange(10, chunks=4) % 3)
+    assert (type(counts), counts.tolist()) == (np.ndarray, [4, 3, 3])
+
+
+def test_with_query_planning():
+    """Dask reads that setting when it is imported."""
+    files = [str(path) for path in Path(__file__).parent.glob("test_dask*.py")]
+    chosen = "not query_planning and not cluster and not suite"
+    process = subprocess.run(
+        [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen, *files],
+        env=os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"},
+        capture_output=True,
+        text=True,
     )
+    assert process.returncode == 0, process.stdout

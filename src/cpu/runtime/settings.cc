@@ -78,6 +78,10 @@ std::size_t max_kept_bytes() {
   return value_of(kept_mib_setting, read) << 20;
 }
 
+void lower_max_kept_bytes(std::size_t bytes) {
+  kept_mib_setting = static_cast<int>(std::min(bytes, max_kept_bytes()) >> 20);
+}
+
 bool huge_pages_allowed() {
   const auto read = [] { return own_variable("TALLYMARK_HUGE_PAGES", 0, 1).value_or(1); };
   return value_of(huge_pages_setting, read) == 1;

@@ -12,6 +12,7 @@ void set_thread_limit(std::size_t threads);
 
 // The most freed memory to keep for later calls.
 std::size_t max_kept_bytes();
+void lower_max_kept_bytes(std::size_t bytes);
 
 bool huge_pages_allowed();
 

@@ -14,6 +14,7 @@
 
 #include "cpu/accumulate/sums/kernels/floats.h"
 #include "cpu/accumulate/sums/kernels/rounding.h"
+#include "cpu/accumulate/sums/pairs.h"
 #include "cpu/accumulate/sums/sums.h"
 #include "cpu/accumulate/sums/wide_sum.h"
 #include "cpu/accumulate/table.h"
@@ -28,8 +29,14 @@ using exact::Limb;
 struct Floats {
   static std::size_t width() { return 1; }
 
+  void write(const WideSum& sum, std::byte* to) const {
+    if (long_sums == nullptr) return sum.write(result, to);
+    *reinterpret_cast<Pair*>(to) = long_sums->pair_for(sum);
+  }
+
   ElementFormat weights;
   ElementFormat result;
+  LongSums* long_sums = nullptr;  // Set if the results are pairs.
   const FloatSumKernels* kernels = &FloatSumKernels::get();
 };
 
@@ -64,7 +71,7 @@ struct WideSums : Floats {
   static void merge(Value& total, const Value& value) { total.merge(value); }
   void finish(const Value* rows, std::size_t /*first*/, std::size_t count, std::byte* results,
               OpenCells& /*open*/) const {
-    for (std::size_t i = 0; i < count; ++i) rows[i].write(result, results + i * result.width);
+    for (std::size_t i = 0; i < count; ++i) write(rows[i], results + i * result.width);
   }
 };
 
@@ -78,6 +85,7 @@ struct Cascades : Floats {
   static void merge(Value& total, const Value& value) { total.merge(value); }
   void finish(const Value* rows, std::size_t first, std::size_t count, std::byte* results,
               OpenCells& open) const {
+    if (long_sums != nullptr) return write_pairs(rows, first, count, results, open);
     Block<std::uint32_t> unproved;
     const std::size_t found =
         RoundingKernels::get().round_cascades(rows, count, result, results, unproved.data());
@@ -101,13 +109,13 @@ class CascadeTable final : public TableOf<Cascades> {
         })) {
       return;
     }
-    const auto open_non_finite = [&](const auto* results) {
+    const auto open_non_finite = [&]<class Float>(Float) {
       for (std::size_t cell = begin; cell < end; ++cell) {
-        if (!std::isfinite(results[cell])) open.push_back(static_cast<std::uint32_t>(cell));
+        if (!std::isfinite(*reinterpret_cast<const Float*>(output.at(cell))))
+          open.push_back(static_cast<std::uint32_t>(cell));
       }
     };
-    output.cell_bytes == 8 ? open_non_finite(reinterpret_cast<const double*>(output.data))
-                           : open_non_finite(reinterpret_cast<const float*>(output.data));
+    output.cell_bytes == 4 ? open_non_finite(float{}) : open_non_finite(double{});
   }
 
  private:
@@ -125,6 +133,7 @@ struct Limbs : Floats {
   static void merge(Value& total, Value value) { total += value; }
   void finish(const Value* rows, std::size_t /*first*/, std::size_t count, std::byte* results,
               OpenCells& /*open*/) const {
+    if (long_sums != nullptr) return write_pairs(rows, count, grid, results);
     RoundingKernels::get().round_limbs(rows, count, grid, result, results);
   }
 
@@ -161,7 +170,7 @@ class GridTable final : public TableOf<Limbs> {
       const std::uint32_t cell = next->place;
       WideSum sum = total_of(tables, cell);
       for (; next != misfits.end() && next->place == cell; ++next) sum.add(next->weight);
-      sum.write(arithmetic().result, output.at(cell));
+      arithmetic().write(sum, output.at(cell));
     }
   }
 
@@ -223,7 +232,8 @@ class FloatSum final : public Operation {
   Costs costs() const override {
     // Sums of weights that fit one limb are mostly exact in a double.
     InPlace in_place = InPlace::kFirst;
-    if (floats_.result.width < floats_.weights.width) in_place = InPlace::kNone;
+    if (floats_.result.width < floats_.weights.width || floats_.long_sums != nullptr)
+      in_place = InPlace::kNone;
     if (floats_.result.width == 8 && (method_ == Method::kDoubles || grid_.limbs == 1))
       in_place = InPlace::kAll;
     const double checked = 1;
@@ -246,6 +256,7 @@ class FloatSum final : public Operation {
   const Operation* fallback() const override { return fallback_.get(); }
 
   void add_in_place(const Batch& batch, Output output, OpenCells& open) const override {
+    if (floats_.long_sums != nullptr) return Operation::add_in_place(batch, output, open);
     if (method_ == Method::kDoubles && output.cell_bytes == 8) {
       return floats_.kernels->add_doubles(reinterpret_cast<double*>(output.data),
                                           places_in(output, batch), batch.addends, floats_.weights);
@@ -268,9 +279,9 @@ class FloatSum final : public Operation {
 
 std::unique_ptr<Operation> make_exact_sum(ElementFormat weights,
                                           std::span<const std::uint64_t> sample, std::size_t depth,
-                                          ElementFormat result) {
+                                          ElementFormat result, LongSums* long_sums) {
   using enum FloatSum::Method;
-  const Floats floats{weights, result};
+  const Floats floats{weights, result, long_sums};
   auto sum = std::make_unique<FloatSum>(floats, kWide, nullptr);
   sum = std::make_unique<FloatSum>(floats, kCascade, std::move(sum));
   if (const auto grid = grid_for(sample, weights.float_format(), depth))

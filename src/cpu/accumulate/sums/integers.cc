@@ -6,6 +6,7 @@
 #include "cpu/accumulate/counters.h"
 #include "cpu/accumulate/sums/kernels/integers.h"
 #include "cpu/accumulate/sums/kernels/rounding.h"
+#include "cpu/accumulate/sums/pairs.h"
 #include "cpu/accumulate/sums/sums.h"
 #include "cpu/accumulate/table.h"
 
@@ -17,6 +18,7 @@ using exact::Limb;
 template <class Total>
 void write_totals(const Total* totals, std::size_t first, std::size_t count, ElementFormat format,
                   std::byte* results, OpenCells& open) {
+  if (format.width == sizeof(Pair)) return write_integer_pairs(totals, count, results);
   const auto narrow = [&]<class Result>(Result* to) {
     bool fit = true;
     for (std::size_t i = 0; i < count; ++i) {

@@ -80,6 +80,9 @@ inline std::size_t sample_size(std::size_t values) {
   return std::clamp<std::size_t>(values / 128, 32, 256);
 }
 
+// The values themselves, for a sum or a mean.
+Payload addends_of(const ReduceByCall& call);
+
 // The bits of some values, if those are floats.
 Buffer<std::uint64_t> sample_values(const Job& job);
 

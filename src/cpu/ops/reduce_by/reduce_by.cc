@@ -99,6 +99,18 @@ Buffer<std::byte> results_of(Job job) {
 
 }  // namespace
 
+Payload addends_of(const ReduceByCall& call) {
+  const Layout& values = call.values;
+  Payload payload{values.format.width, &values};
+  payload.skips_by_zero = call.op == Aggregate::kSum;
+  if (payload.skips_by_zero && call.skips_nan) {
+    payload.make = [&values](const Ingredients& from, std::byte* to) {
+      MaskKernels::get().zero_nans(from.values, from.size, values.format, to);
+    };
+  }
+  return payload;
+}
+
 Buffer<std::uint64_t> sample_values(const Job& job) {
   const Layout& values = job.call.values;
   if (!is_float(values.format)) return {};
@@ -109,15 +121,8 @@ Buffer<std::uint64_t> sample_values(const Job& job) {
 }
 
 void add_values(const Job& job, std::byte* results) {
-  const Layout& values = job.call.values;
-  Payload payload{values.format.width, &values};
-  payload.skips_by_zero = job.call.op == Aggregate::kSum;
-  if (payload.skips_by_zero && job.call.skips_nan) {
-    payload.make = [&](const Ingredients& from, std::byte* to) {
-      MaskKernels::get().zero_nans(from.values, from.size, values.format, to);
-    };
-  }
-  if (const auto cell = solve(job, *adding_for(job), payload, results, job.result().width))
+  if (const auto cell =
+          solve(job, *adding_for(job), addends_of(job.call), results, job.result().width))
     ReduceByCall::refuse_sum(job.first_group + job.group_of(*cell));
 }
 

@@ -1,7 +1,6 @@
 #include "cpu/ops/reduce_by/spreads.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
 #include <cstring>
@@ -21,29 +20,40 @@ namespace {
 
 constexpr ElementFormat kDouble = format_of(DType::kFloat64);
 
-// The later ones bring the squares of the largest and the smallest doubles into range.
-constexpr std::array kScales{1.0, 0x1p-600, 0x1p600};
-
-// The payloads of a few stretches of elements, as 8-byte words.
-Buffer<std::uint64_t> sample_payloads(const Job& job, const Payload& payload) {
-  const std::size_t slab_size = job.rows * job.width;
-  const std::size_t size = job.slabs * slab_size;
-  if (size == 0) return {};
-  constexpr std::size_t kStretch = 16;
-  Buffer<std::uint64_t> sample(sample_size(size));
-  std::size_t count = 0;
-  for (const std::size_t position :
-       sample_positions(size, std::min(sample.size() / kStretch, size), 0)) {
-    const std::size_t begin = position % slab_size;
-    Source(job, payload, position / slab_size, 1)
-        .read(begin, std::min(begin + kStretch, slab_size), accumulate::Payloads::kRead,
-              [&](const accumulate::Batch& batch) {
-                std::memcpy(&sample[count], batch.addends.payloads, batch.size * sizeof sample[0]);
-                count += batch.size;
-              });
+void subtract_means(const Centres& own, ElementFormat format, const Ingredients& from, double* to) {
+  const double* centres = &own.means[from.first_cell];
+  if (format.kind != Kind::kFloat) {
+    // A 64-bit integer is exact only as two doubles.
+    BatchOf<std::uint64_t> words;
+    IntegerKernels::get().widen(from.values, from.size, format, words.data());
+    if (format.width < 8) {
+      for (std::size_t i = 0; i < from.size; ++i)
+        to[i] = static_cast<double>(static_cast<std::int64_t>(words[i])) - centres[from.cells[i]];
+      return;
+    }
+    const bool is_signed = format.kind == Kind::kSigned;
+    for (std::size_t i = 0; i < from.size; ++i) {
+      const auto word = static_cast<std::int64_t>(words[i]);
+      const std::int64_t high = is_signed ? word >> 32 : (word >> 32) & UINT32_MAX;
+      const bool small = word == static_cast<std::int32_t>(word) && (is_signed || word >= 0);
+      to[i] = small ? static_cast<double>(word) - centres[from.cells[i]]
+                    : (static_cast<double>(high) * 0x1p32 - centres[from.cells[i]]) +
+                          static_cast<double>(word & UINT32_MAX);
+    }
+    return;
   }
-  sample.resize(count);
-  return sample;
+  const double* values = FloatSumKernels::get().to_doubles(from.values, from.size, format, to);
+  if (own.powers.empty()) {
+    for (std::size_t i = 0; i < from.size; ++i) {
+      __builtin_prefetch(values + i + kReadAheadBytes / sizeof *values, 0, 2);
+      to[i] = values[i] - centres[from.cells[i]];
+    }
+    return;
+  }
+  for (std::size_t i = 0; i < from.size; ++i) {
+    const double scale = own.scale_of(from.first_cell + from.cells[i]);
+    to[i] = values[i] * scale - centres[from.cells[i]] * scale;
+  }
 }
 
 class Spreads {
@@ -72,18 +82,14 @@ class Spreads {
               counts[counts.size() == job_.cells() ? begin + i : job_.group_of(begin + i)]);
         }
         write_spreads(job_, block, size, results_ + begin * job_.result().width);
-        // Only doubles are scaled, and their squares have become the results.
-        for (std::size_t cell = begin; !powers_.empty() && cell < begin + size; ++cell) {
-          squares_[cell] /= scale_of(cell);
-          if (job_.call.op == Aggregate::kVar) squares_[cell] /= scale_of(cell);
-        }
+        centres().unscale(job_.call.op, begin, size, results_);
       }
     };
     for_each_streamed_chunk(job_.cells(), 4 * kCellBytes, job_.machine.threads, finish);
   }
 
  private:
-  double scale_of(std::size_t cell) const { return powers_.empty() ? 1 : kScales[powers_[cell]]; }
+  Centres centres() const { return {centres_, powers_, offsets_}; }
 
   void solve_means(ElementFormat format, const Payload& payload,
                    std::span<const std::uint64_t> sample, double* means) const {
@@ -91,53 +97,8 @@ class Spreads {
           payload, reinterpret_cast<std::byte*>(means), sizeof(double));
   }
 
-  void deviations(const Ingredients& from, double* to) const {
-    const double* centres = &centres_[from.first_cell];
-    if (values_.format.kind != Kind::kFloat) {
-      // A 64-bit integer is exact only as two doubles.
-      BatchOf<std::uint64_t> words;
-      IntegerKernels::get().widen(from.values, from.size, values_.format, words.data());
-      if (values_.format.width < 8) {
-        for (std::size_t i = 0; i < from.size; ++i)
-          to[i] = static_cast<double>(static_cast<std::int64_t>(words[i])) - centres[from.cells[i]];
-        return;
-      }
-      const bool is_signed = values_.format.kind == Kind::kSigned;
-      for (std::size_t i = 0; i < from.size; ++i) {
-        const auto word = static_cast<std::int64_t>(words[i]);
-        const std::int64_t high = is_signed ? word >> 32 : (word >> 32) & UINT32_MAX;
-        const bool small = word == static_cast<std::int32_t>(word) && (is_signed || word >= 0);
-        to[i] = small ? static_cast<double>(word) - centres[from.cells[i]]
-                      : (static_cast<double>(high) * 0x1p32 - centres[from.cells[i]]) +
-                            static_cast<double>(word & UINT32_MAX);
-      }
-      return;
-    }
-    const double* values =
-        FloatSumKernels::get().to_doubles(from.values, from.size, values_.format, to);
-    if (powers_.empty()) {
-      for (std::size_t i = 0; i < from.size; ++i) {
-        __builtin_prefetch(values + i + kReadAheadBytes / sizeof *values, 0, 2);
-        to[i] = values[i] - centres[from.cells[i]];
-      }
-      return;
-    }
-    for (std::size_t i = 0; i < from.size; ++i) {
-      const double scale = scale_of(from.first_cell + from.cells[i]);
-      to[i] = values[i] * scale - centres[from.cells[i]] * scale;
-    }
-  }
-
   void average_deviations(bool squared, double* means) const {
-    const auto make = [&](const Ingredients& from, std::byte* payloads) {
-      const accumulate::DefaultFloatMode mode;
-      auto* to = reinterpret_cast<double*>(payloads);
-      deviations(from, to);
-      for (std::size_t i = 0; !offsets_.empty() && i < from.size; ++i)
-        to[i] -= offsets_[from.first_cell + from.cells[i]];
-      for (std::size_t i = 0; squared && i < from.size; ++i) to[i] *= to[i];
-    };
-    const Payload payload{sizeof(double), &values_, false, make};
+    const Payload payload = centres().deviations(values_, squared);
     solve_means(kDouble, payload, sample_payloads(job_, payload), means);
   }
 
@@ -157,15 +118,14 @@ class Spreads {
     if (!any_cell(needs)) return;
     powers_.resize(job_.cells());
     for_each_cell(job_, [&](std::size_t cell) {
-      const std::uint8_t power = std::isinf(squares_[cell]) ? 1 : 2;
-      powers_[cell] = needs(cell) ? power : 0;
+      powers_[cell] = scaling_power(centres_[cell], squares_[cell]);
     });
     average_deviations(true, squares_);
   }
 
   void recentre() {
-    const auto needs = [&](std::size_t cell) {
-      return is_off_centre(centres_[cell] * scale_of(cell), squares_[cell]);
+    const auto needs = [this, own = centres()](std::size_t cell) {
+      return own.is_off(cell, squares_[cell]);
     };
     if (!any_cell(needs)) return;
     Buffer<double> offsets(job_.cells());
@@ -190,6 +150,48 @@ class Spreads {
 };
 
 }  // namespace
+
+Buffer<std::uint64_t> sample_payloads(const Job& job, const Payload& payload) {
+  const std::size_t slab_size = job.rows * job.width;
+  const std::size_t size = job.slabs * slab_size;
+  if (size == 0) return {};
+  constexpr std::size_t kStretch = 16;
+  Buffer<std::uint64_t> sample(sample_size(size));
+  std::size_t count = 0;
+  for (const std::size_t position :
+       sample_positions(size, std::min(sample.size() / kStretch, size), 0)) {
+    const std::size_t begin = position % slab_size;
+    Source(job, payload, position / slab_size, 1)
+        .read(begin, std::min(begin + kStretch, slab_size), accumulate::Payloads::kRead,
+              [&](const accumulate::Batch& batch) {
+                std::memcpy(&sample[count], batch.addends.payloads, batch.size * sizeof sample[0]);
+                count += batch.size;
+              });
+  }
+  sample.resize(count);
+  return sample;
+}
+
+Payload Centres::deviations(const Layout& values, bool squared) const {
+  const auto make = [*this, squared, format = values.format](const Ingredients& from,
+                                                             std::byte* payloads) {
+    const accumulate::DefaultFloatMode mode;
+    auto* to = reinterpret_cast<double*>(payloads);
+    subtract_means(*this, format, from, to);
+    for (std::size_t i = 0; !offsets.empty() && i < from.size; ++i)
+      to[i] -= offsets[from.first_cell + from.cells[i]];
+    for (std::size_t i = 0; squared && i < from.size; ++i) to[i] *= to[i];
+  };
+  return {sizeof(double), &values, false, make};
+}
+
+void Centres::unscale(Aggregate op, std::size_t first, std::size_t size, std::byte* results) const {
+  auto* spreads = reinterpret_cast<double*>(results);
+  for (std::size_t cell = first; !powers.empty() && cell < first + size; ++cell) {
+    spreads[cell] /= scale_of(cell);
+    if (op == Aggregate::kVar) spreads[cell] /= scale_of(cell);
+  }
+}
 
 void write_spreads(const Job& job, Estimates& squares, std::size_t size, std::byte* results) {
   const auto ddof = static_cast<double>(job.call.ddof);
