@@ -113,6 +113,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/keyset/kernels/lookup.cc
   src/cpu/keyset/plan.cc
   src/cpu/keyset/positions.cc
+  src/cpu/keyset/regions.cc
   src/cpu/ops/bincount/bincount.cc
   src/cpu/ops/bincount/result.cc
   src/cpu/ops/bincount/source.cc
@@ -150,12 +151,12 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/reduce_by/spreads.cc
   src/cpu/ops/sets/combine.cc
   src/cpu/ops/sets/convert.cc
-  src/cpu/ops/sets/kernels/utf8.cc
   src/cpu/ops/sets/lookup.cc
   src/cpu/ops/sets/marked_set.cc
   src/cpu/ops/sets/numbers.cc
   src/cpu/ops/sets/text_index.cc
   src/cpu/ops/sets/texts.cc
+  src/cpu/ops/sets/utf8.cc
   src/cpu/ops/sets/word_index.cc
   src/cpu/ops/unique/consecutive.cc
   src/cpu/ops/unique/kernels/neighbours.cc

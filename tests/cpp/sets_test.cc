@@ -66,7 +66,8 @@ class Lookups : public OnEachIsa {
     for (std::size_t i = 0; i < x.size(); i += 2) x[i] = keys[random_() % size];
     Buffer<Key> own(size);
     std::ranges::copy(keys, own.data());
-    const cpu::KeyPositions<Key> set(std::move(own), 0, {size, form != SetForm::kBitmap}, threads);
+    const cpu::KeyPositions<Key> set(std::move(own), 0, 0, {size, form != SetForm::kBitmap},
+                                     threads);
     ASSERT_EQ(set.form(), form);
 
     const Positions expected = first_positions(x, keys);
@@ -108,7 +109,7 @@ TEST_P(Lookups, KeysThatAllCollideAreSortedInstead) {
   }
   Buffer<std::uint32_t> own(keys.size());
   std::ranges::copy(keys, own.data());
-  const cpu::KeyPositions<std::uint32_t> set(std::move(own), 5, {}, 1);
+  const cpu::KeyPositions<std::uint32_t> set(std::move(own), 5, 0, {}, 1);
   EXPECT_EQ(set.form(), SetForm::kSorted);
   Positions positions(2);
   set.find(std::array{keys[0], keys[0] + 1}, positions.data());

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 #include <utility>
+#include <vector>
 
+#include "cpu/keyset/regions.h"
 #include "cpu/read/block.h"
 #include "cpu/runtime/atomics.h"
 #include "cpu/runtime/parallel.h"
@@ -15,13 +18,95 @@ namespace {
 constexpr std::uint32_t kBatchSize = 32;
 constexpr std::size_t kMinCapacity = 128;
 
-// Putting a key in its slot takes about as long as streaming this many bytes.
-constexpr std::size_t kRehashBytes = 64;
-
 // Whether keys have collided far more than chance allows.
 bool is_congestion(std::size_t extra_probes, std::size_t lookups) {
   return extra_probes > 2 * lookups + 8 * kBlockSize;
 }
+
+// Gives each key a slot. Of equal ones the lowest id gets it.
+template <class Key>
+class SlotFiller : public RegionTable {
+ public:
+  SlotFiller(std::span<const Key> keys, std::span<std::uint32_t> slots, bool may_repeat)
+      : keys_(keys), slots_(slots), may_repeat_(may_repeat) {}
+
+  void find_places(std::size_t first_id, std::size_t count, std::uint32_t* places) override {
+    kernels_.hash(&keys_[first_id], count, std::countr_zero(slots_.size()), places);
+    Block<std::uint32_t> firsts;
+    const std::size_t found = kernels_.find(&keys_[first_id], count, keys_[0], firsts.data());
+    for (const std::uint32_t i : std::span(firsts.data(), found)) places[i] = kAbsent;
+  }
+
+  void clear(std::size_t begin, std::size_t end) override {
+    std::fill(&slots_[begin], slots_.data() + end, 0);
+  }
+
+  // Those that find their home empty take it with no branch.
+  void put(std::span<const PlacedKey> keys, std::size_t region_end) override {
+    if (congested_) return;
+    std::uint32_t* slots = slots_.data();
+    Block<PlacedKey> strays;
+    std::size_t count = 0;
+    for (const PlacedKey key : keys) __builtin_prefetch(slots + key.place, 1, 2);
+    for (const PlacedKey key : keys) {
+      const std::uint32_t owner = slots[key.place];
+      slots[key.place] = owner | (key.id & (0 - static_cast<std::uint32_t>(owner == 0)));
+      strays[count] = key;
+      count += owner == 0 ? 0 : 1;
+    }
+    for (const PlacedKey key : std::span(strays.data(), may_repeat_ ? count : 0)) {
+      __builtin_prefetch(&keys_[key.id], 0, 2);
+      __builtin_prefetch(&keys_[slots[key.place]], 0, 2);
+    }
+    std::size_t placed = keys.size() - count;
+    std::size_t extra_probes = 0;
+    for (const PlacedKey key : std::span(strays.data(), count)) {
+      std::size_t slot = key.place;
+      for (; slot < region_end && is_anothers(slot, key.id); ++slot) ++extra_probes;
+      if (slot == region_end) {
+        const std::scoped_lock lock(mutex_);
+        spilled_.push_back(key);
+      } else {
+        placed += take(slot, key.id);
+      }
+    }
+    if (may_repeat_ && is_congestion(extra_probes, keys.size())) congested_ = true;
+    placed_ += placed;
+  }
+
+  // Places the few that ran past their regions. Returns as HashSet::distinct does.
+  std::optional<std::size_t> finish() {
+    std::size_t extra_probes = 0;
+    for (const PlacedKey key : spilled_) {
+      std::size_t slot = key.place;
+      for (; is_anothers(slot, key.id); ++extra_probes) slot = (slot + 1) & (slots_.size() - 1);
+      placed_ += take(slot, key.id);
+      if (may_repeat_ && is_congestion(extra_probes, keys_.size())) return std::nullopt;
+    }
+    return congested_ ? std::nullopt : std::optional(placed_ + 1);
+  }
+
+ private:
+  bool is_anothers(std::size_t slot, std::uint32_t id) const {
+    return slots_[slot] != 0 && (!may_repeat_ || keys_[slots_[slot]] != keys_[id]);
+  }
+
+  // Returns 1 if the slot was empty.
+  std::size_t take(std::size_t slot, std::uint32_t id) {
+    if (slots_[slot] != 0) return 0;
+    slots_[slot] = id;
+    return 1;
+  }
+
+  const KeyKernels<Key>& kernels_ = KeyKernels<Key>::get();
+  std::span<const Key> keys_;
+  std::span<std::uint32_t> slots_;
+  bool may_repeat_;
+  std::atomic<bool> congested_ = false;
+  alignas(kCacheLine) std::atomic<std::size_t> placed_ = 0;
+  std::mutex mutex_;
+  std::vector<PlacedKey> spilled_;
+};
 
 }  // namespace
 
@@ -41,7 +126,11 @@ template <class Key>
 HashSet<Key>::HashSet(Key first_key, std::size_t position, std::size_t expected,
                       std::size_t builders, bool finds_firsts)
     : is_shared_(builders > 1), finds_firsts_(finds_firsts), latest_insertion_(position) {
-  resize(std::bit_ceil(std::max(expected + builders * kBatchSize, kMinCapacity)), builders);
+  resize(std::bit_ceil(std::max(expected + builders * kBatchSize, kMinCapacity)));
+  make_slots(slots_for(capacity()));
+  for_each_streamed_chunk(slots_.size(), sizeof slots_[0], builders, [&](auto begin, auto end) {
+    std::fill(&slots_[begin], slots_.data() + end, 0);
+  });
   keys_[0] = first_key;
   if (finds_firsts) firsts_[0] = position;
 }
@@ -49,75 +138,37 @@ HashSet<Key>::HashSet(Key first_key, std::size_t position, std::size_t expected,
 template <class Key>
 HashSet<Key>::HashSet(Buffer<Key> keys, std::size_t slots, std::size_t threads)
     : keys_(std::move(keys)), reserved_ids_(keys_.size()) {
-  clear_slots(slots, threads);
-  distinct_ = place_keys<true>(threads);
+  distinct_ = place_keys(slots, true, threads);
 }
 
 template <class Key>
-void HashSet<Key>::resize(std::size_t capacity, std::size_t threads) {
+void HashSet<Key>::resize(std::size_t capacity) {
   keys_.resize(capacity);
   if (finds_firsts_) firsts_.resize(capacity);
-  clear_slots(slots_for(capacity), threads);
 }
 
 template <class Key>
-void HashSet<Key>::clear_slots(std::size_t slots, std::size_t threads) {
+void HashSet<Key>::make_slots(std::size_t slots) {
   slots_ = {};
   slots_.resize(slots);
   bits_ = std::countr_zero(slots);
-  for_each_streamed_chunk(slots, sizeof slots_[0], threads, [&](auto begin, auto end) {
-    std::fill(&slots_[begin], slots_.data() + end, 0);
-  });
 }
 
 template <class Key>
 void HashSet<Key>::grow(std::size_t threads) {
   reserved_ids_ = ids();
-  resize(capacity() * (slots_.size() == 16 * capacity() ? 4 : 2), threads);
-  place_keys<false>(threads);
+  resize(capacity() * (slots_.size() == 16 * capacity() ? 4 : 2));
+  place_keys(slots_for(capacity()), false, threads);
 }
 
-// Gives each key a slot. Of equal ones, the lowest id keeps it.
 template <class Key>
-template <bool kMayRepeat>
-std::optional<std::size_t> HashSet<Key>::place_keys(std::size_t threads) {
-  threads = streaming_threads(ids() * kRehashBytes, threads);
-  std::atomic<std::size_t> distinct = 1;
-  std::atomic<bool> congested = false;
-  for_each_streamed_chunk(ids(), kRehashBytes, threads, [&](std::size_t begin, std::size_t end) {
-    const Key* keys = keys_.data();
-    std::uint32_t* slots = slots_.data();
-    const std::size_t mask = slots_.size() - 1;
-    // Returns the id that has the slot, or 0 if `id` has just taken it.
-    const auto claim = [=, alone = threads == 1](std::size_t slot, std::uint32_t id) {
-      const std::atomic_ref place(slots[slot]);
-      std::uint32_t owner = place.load(std::memory_order_relaxed);
-      if (owner == 0 && alone) place.store(id, std::memory_order_relaxed);
-      if (owner == 0 && !alone) place.compare_exchange_strong(owner, id, std::memory_order_relaxed);
-      return owner;
-    };
-    std::size_t placed = 0;
-    std::size_t extra_probes = 0;
-    Block<std::uint32_t> homes;
-    for (std::size_t first = begin; first < end && !congested; first += kBlockSize) {
-      const std::size_t size = std::min(kBlockSize, end - first);
-      kernels_.hash(keys + first, size, bits_, homes.data());
-      for (std::size_t i = 0; i < size; ++i) __builtin_prefetch(slots + homes[i], 1, 2);
-      for (std::size_t i = 0; i < size; ++i) {
-        const auto id = static_cast<std::uint32_t>(first + i);
-        if (keys[id] == keys[0]) continue;
-        std::size_t slot = homes[i];
-        std::uint32_t owner = claim(slot, id);
-        for (; owner != 0 && !(kMayRepeat && keys[owner] == keys[id]); ++extra_probes)
-          owner = claim(slot = (slot + 1) & mask, id);
-        if (owner > id) lower_to(slots[slot], id);
-        placed += owner == 0 ? 1 : 0;
-      }
-      if (kMayRepeat && is_congestion(extra_probes, first + size - begin)) congested = true;
-    }
-    distinct += placed;
-  });
-  return congested ? std::nullopt : std::optional<std::size_t>(distinct);
+std::optional<std::size_t> HashSet<Key>::place_keys(std::size_t slots, bool may_repeat,
+                                                    std::size_t threads) {
+  make_slots(slots);
+  prefault(std::as_writable_bytes(std::span(slots_)), threads);
+  SlotFiller<Key> filler(keys(), slots_, may_repeat);
+  fill_by_regions(filler, slots, 8 * sizeof slots_[0], ids(), this_machine(threads));
+  return filler.finish();
 }
 
 // Most keys are in their home slot. Without branches, and in a loop for each step, the loads

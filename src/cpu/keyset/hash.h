@@ -22,7 +22,7 @@ std::size_t slots_for(std::size_t capacity);
 template <class Key>
 class HashSet {
  public:
-  static constexpr std::size_t kMaxKeys = std::size_t{1} << 30;  // Hashes have 32 bits.
+  static constexpr std::size_t kMaxKeys = std::size_t{1} << 29;  // For 2^31 slots.
   static constexpr std::uint64_t kNowhere = UINT64_MAX;
 
   // One thread's part in building: a batch of ids to hand out, so that threads seldom meet. A lone
@@ -81,10 +81,9 @@ class HashSet {
 
  private:
   std::size_t ids() const { return std::min<std::size_t>(reserved_ids_, capacity()); }
-  void resize(std::size_t capacity, std::size_t threads);
-  void clear_slots(std::size_t slots, std::size_t threads);
-  template <bool kMayRepeat>
-  std::optional<std::size_t> place_keys(std::size_t threads);
+  void resize(std::size_t capacity);
+  void make_slots(std::size_t slots);
+  std::optional<std::size_t> place_keys(std::size_t slots, bool may_repeat, std::size_t threads);
   void load_homes(std::span<const Key> keys, std::uint32_t* homes, std::uint32_t* ids,
                   Key* residents) const;
   std::uint32_t probe(Key key, std::uint32_t& slot, std::size_t& extra_probes) const;

@@ -4,30 +4,30 @@
 #include <atomic>
 #include <cmath>
 #include <mutex>
+#include <type_traits>
 #include <utility>
 
 #include "cpu/factorize/factorize.h"
 #include "cpu/keys/key_reader.h"
 #include "cpu/keys/sort_keys.h"
+#include "cpu/keyset/regions.h"
 #include "cpu/keyset/sorted.h"
 #include "cpu/read/sample.h"
-#include "cpu/runtime/atomics.h"
 #include "cpu/runtime/parallel.h"
 
 namespace tallymark::cpu {
 namespace {
 
-// An atomic update takes as long as this many plain ones, so fewer threads leave the work to one.
-constexpr std::size_t kAtomicCost = 4;
-
+// As distances from `origin`.
 template <class Key>
-Bounds<Key> bounds_of(std::span<const Key> keys, std::size_t threads) {
-  Bounds<Key> all{keys[0], keys[0]};
+Bounds<Key> bounds_of(std::span<const Key> keys, Key origin, std::size_t threads) {
+  Bounds<Key> all{~Key{0}, 0};
   std::mutex mutex;
   for_each_streamed_chunk(keys.size(), sizeof(Key), threads, [&](auto begin, auto end) {
-    const Bounds<Key> own = KeyKernels<Key>::get().bounds(&keys[begin], end - begin);
+    const auto [last, first] =
+        KeyKernels<Key>::get().neighbours(&keys[begin], end - begin, origin - 1);
     const std::scoped_lock lock(mutex);
-    all = {std::min(all.min, own.min), std::max(all.max, own.max)};
+    all = {std::min(all.min, first - origin), std::max(all.max, last - origin)};
   });
   return all;
 }
@@ -42,39 +42,62 @@ bool mostly_repeat(std::span<const Key> keys, const Machine& machine) {
   return 16 * count_repeats<Key>(sample).estimate() < keys.size();
 }
 
-// Calls visit(offsets, position of the first, whether other threads do too) for blocks of keys.
-template <class Key, class Visitor>
-void for_each_offset_block(std::span<const Key> keys, Key base, std::uint32_t span,
-                           std::size_t threads, const Visitor& visit) {
-  threads = streaming_threads(keys.size() * kCacheLine, threads);
-  if (threads <= kAtomicCost) threads = 1;
-  for_each_streamed_chunk(keys.size(), kCacheLine, threads, [&](auto begin, auto end) {
-    for (Block<std::uint32_t> offsets; begin < end; begin += kBlockSize) {
-      const std::size_t size = std::min(kBlockSize, end - begin);
-      LookupKernels<Key>::get().offsets(&keys[begin], size, base, span, offsets.data());
-      visit(std::span<const std::uint32_t>(offsets.data(), size), begin, threads > 1);
-    }
-  });
-}
+// Fills cells by offset: words of a bitmap, or ids.
+template <class Key, class Cell>
+class OffsetFiller : public RegionTable {
+ public:
+  static constexpr bool kIsBitmap = std::is_same_v<Cell, BitmapWord>;
+  static constexpr std::size_t kPerCell = kIsBitmap ? kWordBits : 1;
 
-template <class T>
-Buffer<T> filled(std::size_t size, T value, std::size_t threads) {
-  Buffer<T> buffer(size);
-  for_each_streamed_chunk(size, sizeof(T), threads, [&](std::size_t begin, std::size_t end) {
-    std::fill(&buffer[begin], buffer.data() + end, value);
-  });
-  return buffer;
-}
+  OffsetFiller(std::span<const Key> keys, Key base, std::uint32_t span, const Machine& machine)
+      : keys_(keys), base_(base), span_(span), cells_(span / kPerCell + 1) {
+    prefault(std::as_writable_bytes(std::span(cells_)), machine.threads);
+    fill_by_regions(*this, cells_.size() * kPerCell, 8 * sizeof(Cell) / kPerCell, keys.size(),
+                    machine);
+  }
+
+  Buffer<Cell> release() { return std::move(cells_); }
+  std::size_t distinct() const { return distinct_; }  // Only for ids.
+
+ private:
+  void find_places(std::size_t first_id, std::size_t count, std::uint32_t* places) override {
+    LookupKernels<Key>::get().offsets(&keys_[first_id], count, base_, span_, places);
+  }
+
+  void clear(std::size_t begin, std::size_t end) override {
+    std::fill(&cells_[begin / kPerCell], cells_.data() + end / kPerCell, kIsBitmap ? 0 : kAbsent);
+  }
+
+  void put(std::span<const PlacedKey> keys, std::size_t) override {
+    Cell* cells = cells_.data();
+    std::size_t distinct = 0;
+    for (const auto [place, id] : keys) {
+      if constexpr (kIsBitmap) {
+        cells[place / kWordBits] |= BitmapWord{1} << place % kWordBits;
+      } else {
+        distinct += cells[place] == kAbsent ? 1 : 0;
+        cells[place] = std::min(cells[place], id);
+      }
+    }
+    if (distinct > 0) distinct_ += distinct;
+  }
+
+  std::span<const Key> keys_;
+  Key base_;
+  std::uint32_t span_;
+  Buffer<Cell> cells_;
+  alignas(kCacheLine) std::atomic<std::size_t> distinct_ = 0;
+};
 
 }  // namespace
 
 template <class Key>
-KeyPositions<Key>::KeyPositions(Buffer<Key> keys, std::size_t first, const SetUse& use,
+KeyPositions<Key>::KeyPositions(Buffer<Key> keys, std::size_t first, Key origin, const SetUse& use,
                                 std::size_t threads)
     : keys_(std::move(keys)), first_(static_cast<std::int64_t>(first)) {
   if (keys_.empty()) return;
   const Machine machine = this_machine(threads);
-  const auto [min, max] = bounds_of<Key>(keys_, threads);
+  const auto [min, max] = bounds_of<Key>(keys_, origin, threads);
   SetPlan plan = plan_set(keys_.size(), sizeof(Key), max - min, use, machine);
   if (plan.form == SetForm::kSorted ||
       (plan.form == SetForm::kHash && mostly_repeat<Key>(keys_, machine))) {
@@ -82,10 +105,15 @@ KeyPositions<Key>::KeyPositions(Buffer<Key> keys, std::size_t first, const SetUs
     plan = plan_set(keys_.size(), sizeof(Key), max - min, use, machine);
   }
   form_ = plan.form;
-  base_ = min;
+  base_ = origin + min;
   span_ = static_cast<std::uint32_t>(max - min + 1);
-  if (plan.has_bitmap) fill_bitmap(threads);
-  if (form_ == SetForm::kDirect) fill_table(threads);
+  if (plan.has_bitmap)
+    bitmap_ = OffsetFiller<Key, BitmapWord>(keys_, base_, span_, machine).release();
+  if (form_ == SetForm::kDirect) {
+    OffsetFiller<Key, std::uint32_t> filler(keys_, base_, span_, machine);
+    ids_ = filler.release();
+    distinct_ = filler.distinct();
+  }
   if (form_ == SetForm::kBitmap || form_ == SetForm::kDirect) keys_ = {};
   if (form_ == SetForm::kFew && use.needs_positions && positions_.empty()) {
     for (const Key& key : keys_) distinct_ += std::ranges::find(keys_, key) == &key ? 1 : 0;
@@ -109,45 +137,6 @@ void KeyPositions<Key>::merge_repeats(std::span<const Key> keys, std::size_t thr
   keys_ = Buffer<Key>(std::move(merged.values));
   positions_ = std::move(merged.index);
   distinct_ = keys_.size();
-}
-
-template <class Key>
-void KeyPositions<Key>::fill_bitmap(std::size_t threads) {
-  bitmap_ = filled<BitmapWord>(span_ / kWordBits + 1, 0, threads);
-  for_each_offset_block<Key>(
-      keys_, base_, span_, threads, [bitmap = bitmap_.data()](auto offsets, auto, bool shared) {
-        if (!shared)
-          return BitmapKernels<Key>::get().insert(offsets.data(), offsets.size(), bitmap);
-        for (const std::uint32_t offset : offsets) {
-          const std::atomic_ref word(bitmap[offset / kWordBits]);
-          const BitmapWord bit = BitmapWord{1} << offset % kWordBits;
-          if ((word.load(std::memory_order_relaxed) & bit) == 0)
-            word.fetch_or(bit, std::memory_order_relaxed);
-        }
-      });
-}
-
-template <class Key>
-void KeyPositions<Key>::fill_table(std::size_t threads) {
-  ids_ = filled(std::size_t{span_} + 1, kAbsent, threads);
-  for_each_offset_block<Key>(keys_, base_, span_, threads,
-                             [ids = ids_.data()](auto offsets, auto first, bool shared) {
-                               auto id = static_cast<std::uint32_t>(first);
-                               if (shared) {
-                                 for (const std::uint32_t offset : offsets)
-                                   lower_to(ids[offset], id++);
-                               } else {
-                                 for (const std::uint32_t offset : offsets)
-                                   ids[offset] = std::min(ids[offset], id++);
-                               }
-                             });
-  std::atomic<std::size_t> absent = 0;
-  for_each_streamed_chunk(ids_.size(), sizeof ids_[0], threads, [&](auto begin, auto end) {
-    std::uint32_t count = 0;
-    for (; begin < end; ++begin) count += ids_[begin] == kAbsent ? 1 : 0;
-    absent += count;
-  });
-  distinct_ = ids_.size() - absent;
 }
 
 template <class Key>

@@ -16,8 +16,10 @@ namespace tallymark::cpu {
 template <class Key>
 class KeyPositions {
  public:
-  // keys[i] is at `first` + i. There may be none.
-  KeyPositions(Buffer<Key> keys, std::size_t first, const SetUse& use, std::size_t threads);
+  // keys[i] is at `first` + i. There may be none. Their span is counted from `origin` on, with
+  // wrap-around, so that signed integers can be their own keys.
+  KeyPositions(Buffer<Key> keys, std::size_t first, Key origin, const SetUse& use,
+               std::size_t threads);
 
   SetForm form() const { return form_; }
 
@@ -30,8 +32,6 @@ class KeyPositions {
 
  private:
   void merge_repeats(std::span<const Key> keys, std::size_t threads);
-  void fill_bitmap(std::size_t threads);
-  void fill_table(std::size_t threads);
   void find_ids(std::span<const Key> keys, std::uint32_t* ids) const;
 
   const LookupKernels<Key>& kernels_ = LookupKernels<Key>::get();

@@ -33,7 +33,7 @@ struct KeyKernels {
   // `size` is at least 1.
   Bounds<Key> (*bounds)(const Key* keys, std::size_t size);
 
-  // The largest key up to `key`, and the smallest above it. Both must exist.
+  // The largest key up to `key`, and the smallest above it. Where there is none, it wraps around.
   Bounds<Key> (*neighbours)(const Key* keys, std::size_t size, Key key);
 
   // Adds `amount`, which may wrap around, to each key above `threshold`.

@@ -1,5 +1,8 @@
 #include "cpu/keyset/kernels/lookup.h"
 
+#include <array>
+#include <span>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/keyset/kernels/lookup.cc"
 #include <hwy/foreach_target.h>
@@ -11,26 +14,56 @@ HWY_BEFORE_NAMESPACE();
 namespace tallymark::cpu::HWY_NAMESPACE {
 namespace {
 
+// Compares some vectors of keys together, so that they share the loads of the few.
+template <class Key, std::size_t kVectors, class At>
+HWY_INLINE void compare_at(At at, const Key* keys, std::span<const Key> few, std::uint32_t* ids) {
+  const hn::ScalableTag<Key> d;
+  const HalfTag d32;
+  const auto vector = [&](std::size_t i) { return At{at.offset + i * at.lanes, at.lanes}; };
+  std::array<Halves, kVectors> own;
+  std::array<hn::Vec<HalfTag>, kVectors> found;
+  HWY_UNROLL(4)
+  for (std::size_t i = 0; i < kVectors; ++i) {
+    vector(i).read_ahead(keys);
+    own[i] = halves_of<Key>(vector(i),
+                            [&](auto part) TALLYMARK_SIMD_LAMBDA { return part.load(d, keys); });
+    found[i] = hn::Set(d32, kAbsent);
+  }
+  auto id = hn::Set(d32, static_cast<std::uint32_t>(few.size()));
+  const Key* const first = few.data();
+  HWY_UNROLL(1)
+  for (const Key* key = first + few.size(); key != first;) {
+    const auto* halves = reinterpret_cast<const std::uint8_t*>(--key);
+    const auto half = [&](std::size_t at_byte) TALLYMARK_SIMD_LAMBDA {
+      std::uint32_t bits = 0;
+      hwy::CopyBytes<4>(halves + at_byte, &bits);
+      return hn::Set(d32, bits);
+    };
+    const auto low = half(0);
+    const auto high = half(sizeof(Key) - 4);
+    id = hn::Add(id, hn::Set(d32, kAbsent));
+    HWY_UNROLL(4)
+    for (std::size_t i = 0; i < kVectors; ++i) {
+      auto equal = hn::Eq(own[i].low, low);
+      if constexpr (sizeof(Key) == 8) equal = hn::And(equal, hn::Eq(own[i].high, high));
+      found[i] = hn::IfThenElse(equal, id, found[i]);
+    }
+  }
+  HWY_UNROLL(4)
+  for (std::size_t i = 0; i < kVectors; ++i) vector(i).store(found[i], d32, ids);
+}
+
 template <class Key>
 void compare(const Key* keys, std::size_t size, const Key* few, std::size_t count,
              std::uint32_t* ids) {
-  const hn::ScalableTag<Key> d;
-  const HalfTag d32;
-  for_each_vector(d32, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-    const Halves key =
-        halves_of<Key>(at, [&](auto part) TALLYMARK_SIMD_LAMBDA { return part.load(d, keys); });
-    auto found = hn::Set(d32, kAbsent);
-    auto id = hn::Set(d32, static_cast<std::uint32_t>(count));
-    for (std::size_t i = count; i-- > 0;) {
-      std::uint32_t halves[2] = {};  // NOLINT(modernize-avoid-c-arrays)
-      hwy::CopyBytes<sizeof(Key)>(few + i, halves);
-      auto equal = hn::Eq(key.low, hn::Set(d32, halves[0]));
-      if constexpr (sizeof(Key) == 8)
-        equal = hn::And(equal, hn::Eq(key.high, hn::Set(d32, halves[1])));
-      id = hn::Sub(id, hn::Set(d32, 1));
-      found = hn::IfThenElse(equal, id, found);
-    }
-    at.store(found, d32, ids);
+  // As many as sixteen registers hold.
+  constexpr std::size_t kVectors = sizeof(Key) == 8 ? 3 : 4;
+  const std::size_t lanes = hn::Lanes(HalfTag());
+  std::size_t done = 0;
+  for (; done + kVectors * lanes <= size; done += kVectors * lanes)
+    compare_at<Key, kVectors>(VectorAt<false>{done, lanes}, keys, {few, count}, ids);
+  for_each_vector(HalfTag(), size - done, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    compare_at<Key, 1>(at, keys + done, {few, count}, ids + done);
   });
 }
 
@@ -41,6 +74,7 @@ void offsets(const Key* keys, std::size_t size, Key base, std::uint32_t limit, s
   const auto bases = hn::Set(d, base);
   const auto limits = hn::Set(d32, limit);
   for_each_vector(d32, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    at.read_ahead(keys);
     const Halves offset = halves_of<Key>(
         at, [&](auto part) TALLYMARK_SIMD_LAMBDA { return hn::Sub(part.load(d, keys), bases); });
     at.store(hn::MaskedMinOr(limits, hn::Eq(offset.high, hn::Zero(d32)), offset.low, limits), d32,
@@ -55,6 +89,7 @@ std::size_t settle(const Key* keys, const Key* residents, std::size_t size, std:
   const HalfTag d32;
   std::size_t count = 0;
   for_each_vector(d32, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    at.read_ahead(keys);
     const Halves bits = halves_of<Key>(at, [&](auto part) TALLYMARK_SIMD_LAMBDA {
       return hn::Xor(part.load(d, keys), part.load(d, residents));
     });
@@ -100,6 +135,7 @@ void positions(const std::uint32_t* ids, std::size_t size, std::int64_t first, s
   const hn::Rebind<std::int32_t, decltype(d)> d32;
   const auto firsts = hn::Set(d, first);
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    at.read_ahead(out);
     const auto id = hn::PromoteTo(d, at.load(d32, reinterpret_cast<const std::int32_t*>(ids)));
     at.store(hn::Add(id, hn::IfThenZeroElse(hn::IsNegative(id), firsts)), d, out);
   });

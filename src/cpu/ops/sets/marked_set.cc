@@ -30,7 +30,7 @@ struct MarkCounts {
 // The keys begin with the first that has no mark. Later marked ones repeat it, and so are not
 // found.
 template <class Key>
-KeyPositions<Key> MarkedSet<Key>::take_keys(const Build& build, const Read& read) {
+KeyPositions<Key> MarkedSet<Key>::take_keys(const Build& build, const Read& read, Key origin) {
   const std::size_t size = build.entries.size;
   std::mutex mutex;
   const auto take = [&](const MarkCounts& counts) {
@@ -70,7 +70,7 @@ KeyPositions<Key> MarkedSet<Key>::take_keys(const Build& build, const Read& read
                             }
                             take(counts);
                           });
-  return {std::move(keys), first, build.use, build.threads};
+  return {std::move(keys), first, origin, build.use, build.threads};
 }
 
 template <class Key>

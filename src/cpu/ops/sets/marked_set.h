@@ -19,7 +19,9 @@ class MarkedSet {
   // Of at most a block, on any thread.
   using Read = std::function<void(std::size_t begin, std::size_t count, Key* keys, Marks& marks)>;
 
-  MarkedSet(const Build& build, const Read& read) : keys_(take_keys(build, read)) {}
+  // `origin` is as for KeyPositions.
+  MarkedSet(const Build& build, const Read& read, Key origin = 0)
+      : keys_(take_keys(build, read, origin)) {}
 
   void find(std::span<const Key> keys, const Marks& marks, std::int64_t* positions) const;
   void contains(std::span<const Key> keys, const Marks& marks, std::uint8_t* found) const;
@@ -32,7 +34,7 @@ class MarkedSet {
   }
 
  private:
-  KeyPositions<Key> take_keys(const Build& build, const Read& read);
+  KeyPositions<Key> take_keys(const Build& build, const Read& read, Key origin);
 
   std::size_t foreign_ = 0;
   std::size_t missing_ = 0;

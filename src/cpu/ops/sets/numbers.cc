@@ -13,6 +13,10 @@
 namespace tallymark::cpu::sets {
 namespace {
 
+std::byte* bytes_of(Block<std::uint64_t>& block) {
+  return reinterpret_cast<std::byte*>(block.data());
+}
+
 void mark_nans(const std::byte* elements, std::size_t size, ElementFormat format, std::uint8_t mark,
                Marks& marks) {
   visit_key(format, [&]<class Key>(Key) {
@@ -50,10 +54,9 @@ NumberReader::NumberReader(const Entries& entries, const KeyColumn& column, KeyT
   if (column.elements.nan_is_missing) nan_mark_ = kMissing;
 }
 
-const std::byte* NumberReader::read(std::size_t begin, std::size_t count,
-                                    Block<std::uint64_t>& storage, Marks& marks) const {
+const std::byte* NumberReader::read(std::size_t begin, std::size_t count, std::byte* block,
+                                    Marks& marks) const {
   const Layout& x = column_.elements;
-  auto* block = reinterpret_cast<std::byte*>(storage.data());
   if (column_.is_blank) {
     std::fill_n(marks.edit(), count, kMissing);
     return static_cast<std::byte*>(std::memset(block, 0, count * format_.width));
@@ -77,17 +80,33 @@ const std::byte* NumberReader::read(std::size_t begin, std::size_t count,
 template <class Key>
 void NumberReader::read_keys(std::size_t begin, std::size_t count, Key* keys, Marks& marks) const {
   Block<std::uint64_t> storage;
-  KeyKernels<Key>::get().encode(read(begin, count, storage, marks), count, format_, keys);
+  KeyKernels<Key>::get().encode(read(begin, count, bytes_of(storage), marks), count, format_, keys);
 }
 
 template void NumberReader::read_keys(std::size_t, std::size_t, std::uint32_t*, Marks&) const;
 template void NumberReader::read_keys(std::size_t, std::size_t, std::uint64_t*, Marks&) const;
 
+template <class Key>
+const Key* NumberReader::read_words(std::size_t begin, std::size_t count,
+                                    Block<std::uint64_t>& storage, Marks& marks) const {
+  if (is_own_word())
+    return reinterpret_cast<const Key*>(read(begin, count, bytes_of(storage), marks));
+  auto* keys = reinterpret_cast<Key*>(storage.data());
+  read_keys(begin, count, keys, marks);
+  return keys;
+}
+
+template const std::uint32_t* NumberReader::read_words(std::size_t, std::size_t,
+                                                       Block<std::uint64_t>&, Marks&) const;
+template const std::uint64_t* NumberReader::read_words(std::size_t, std::size_t,
+                                                       Block<std::uint64_t>&, Marks&) const;
+
 void NumberReader::read_canonical(std::size_t begin, std::size_t count, std::byte* out,
                                   Marks& marks) const {
   if (format_.kind != Kind::kFloat && format_.kind != Kind::kBool) {
     Block<std::uint64_t> storage;
-    return void(std::memcpy(out, read(begin, count, storage, marks), count * format_.width));
+    return void(
+        std::memcpy(out, read(begin, count, bytes_of(storage), marks), count * format_.width));
   }
   visit_key(format_, [&]<class Key>(Key) {
     Block<Key> keys;

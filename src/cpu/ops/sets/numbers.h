@@ -27,12 +27,25 @@ class NumberReader {
   template <class Key>
   void read_keys(std::size_t begin, std::size_t count, Key* keys, Marks& marks) const;
 
+  // The same in no order, which lets wide integers be their own keys. Returns where they are: in
+  // place, or in `storage`.
+  template <class Key>
+  const Key* read_words(std::size_t begin, std::size_t count, Block<std::uint64_t>& storage,
+                        Marks& marks) const;
+
+  // The word of the type's least value.
+  std::uint64_t origin() const {
+    return is_own_word() && format_.kind != Kind::kUnsigned ? format_.sign_bit() : 0;
+  }
+
   // Elements, with the same bits for all that are equal.
   void read_canonical(std::size_t begin, std::size_t count, std::byte* out, Marks& marks) const;
 
  private:
-  const std::byte* read(std::size_t begin, std::size_t count, Block<std::uint64_t>& storage,
-                        Marks& marks) const;
+  bool is_own_word() const { return format_.width >= 4 && format_.kind != Kind::kFloat; }
+
+  // Returns where the elements are. `block` has room for them in both types.
+  const std::byte* read(std::size_t begin, std::size_t count, std::byte* block, Marks& marks) const;
 
   const Entries& entries_;
   const KeyColumn& column_;

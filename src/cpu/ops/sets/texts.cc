@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/chunks.h"
-#include "cpu/ops/sets/kernels/utf8.h"
 #include "cpu/ops/sets/numbers.h"
+#include "cpu/ops/sets/utf8.h"
 #include "cpu/read/gather.h"
 #include "cpu/runtime/parallel.h"
 
@@ -24,10 +24,14 @@ class Tape {
   std::byte* data() { return bytes_.data(); }
   void clear() { size_ = 0; }
 
+  void reserve(std::size_t bytes) {
+    const std::size_t needed = bytes + Text::kPaddedBytes;
+    if (needed > bytes_.size()) bytes_.resize(std::max(needed, 2 * bytes_.size()));
+  }
+
   // Returns where the new bytes go.
   std::byte* extend(std::size_t bytes) {
-    const std::size_t needed = size_ + bytes + Text::kPaddedBytes;
-    if (needed > bytes_.size()) bytes_.resize(std::max(needed, 2 * bytes_.size()));
+    reserve(size_ + bytes);
     return data() + std::exchange(size_, size_ + bytes);
   }
 
@@ -52,9 +56,7 @@ class StringReader : public TextReader {
       padded &= read_run(position, size, texts + done);
     });
     if (column_.strings()->encoding() != Encoding::kCodePoints) return {count, padded};
-    std::size_t room = Utf8Kernels::kSlack;
-    for (const Text text : std::span(texts, count)) room += Utf8Kernels::room_for(text);
-    Utf8Kernels::get().encode(texts, count, utf8_.reserve(room));
+    utf8_.encode({texts, count}, padded);
     return {count, true};
   }
 
@@ -71,7 +73,7 @@ class StringReader : public TextReader {
 
   const Entries& entries_;
   const KeyColumn& column_;
-  Scratch<std::byte> utf8_;
+  Utf8Encoder utf8_;
 };
 
 // Each column gives a piece of each row: its numbers, and then which of them are missing, or its
@@ -228,6 +230,11 @@ TextStore::TextStore(const Entries& entries, const Comparison& comparison, std::
       for (const Text text : block) {
         starts_[at++] = end << 1 | (text.is_missing() ? 1 : 0);
         end += text.bytes();
+      }
+      // The first block suggests the size of all. A long string in it must not claim too much.
+      if (tape.size() == 0) {
+        const std::size_t each = std::min(end / block.size() + 2, kCacheLine);
+        tape.reserve(end + each * (chunks.end(chunk) - at));
       }
       for (std::byte* out = tape.extend(end - tape.size()); const Text text : block)
         copy_bytes(text.data, text.bytes(), std::exchange(out, out + text.bytes()));

@@ -1,5 +1,6 @@
 // Entries that are each one key: numbers, and rows of them that pack into a word.
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -12,7 +13,7 @@
 namespace tallymark::cpu::sets {
 namespace {
 
-// A Reader has read_keys, as NumberReader does.
+// A Reader has read_words and origin, as NumberReader does.
 template <class Key, class Reader>
 class WordFinder : public Finder {
  public:
@@ -21,29 +22,31 @@ class WordFinder : public Finder {
       : set_(set), reader_(arguments...) {}
 
   void find(std::size_t begin, std::size_t count, std::int64_t* positions) override {
-    Block<Key> keys;
     Marks marks;
-    reader_.read_keys(begin, count, keys.data(), marks);
-    set_.find({keys.data(), count}, marks, positions);
+    const Key* words = reader_.template read_words<Key>(begin, count, storage_, marks);
+    set_.find({words, count}, marks, positions);
   }
 
   void contains(std::size_t begin, std::size_t count, std::uint8_t* found) override {
-    Block<Key> keys;
     Marks marks;
-    reader_.read_keys(begin, count, keys.data(), marks);
-    set_.contains({keys.data(), count}, marks, found);
+    const Key* words = reader_.template read_words<Key>(begin, count, storage_, marks);
+    set_.contains({words, count}, marks, found);
   }
 
  private:
   const MarkedSet<Key>& set_;
   Reader reader_;
+  Block<std::uint64_t> storage_;
 };
 
 template <class Key, class Reader>
 MarkedSet<Key> set_of(const Build& build, const Reader& reader) {
-  return {build, [&](std::size_t begin, std::size_t count, Key* keys, Marks& marks) {
-            reader.read_keys(begin, count, keys, marks);
-          }};
+  const auto read = [&](std::size_t begin, std::size_t count, Key* keys, Marks& marks) {
+    Block<std::uint64_t> storage;
+    std::memcpy(keys, reader.template read_words<Key>(begin, count, storage, marks),
+                count * sizeof(Key));
+  };
+  return {build, read, static_cast<Key>(reader.origin())};
 }
 
 // Here and for rows, NaNs that equal nothing are left out of the set, and so need no mark in x.
@@ -119,7 +122,12 @@ class PackedReader {
                std::span<const Digit> digits)
       : places_(rows, comparison, equal_nan), digits_(digits) {}
 
-  void read_keys(std::size_t begin, std::size_t count, std::uint64_t* words, Marks& marks) const {
+  static std::uint64_t origin() { return 0; }
+
+  template <class Word>
+  const Word* read_words(std::size_t begin, std::size_t count, Block<Word>& storage,
+                         Marks& marks) const {
+    Word* words = storage.data();
     std::fill_n(words, count, 0);
     places_.read(begin, count, marks,
                  [&](auto place, const auto* keys, auto stride, auto first, auto rows) {
@@ -129,6 +137,7 @@ class PackedReader {
                      keys += stride;
                    }
                  });
+    return words;
   }
 
  private:
