@@ -151,6 +151,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/reduce_by/spreads.cc
   src/cpu/ops/sets/combine.cc
   src/cpu/ops/sets/convert.cc
+  src/cpu/ops/sets/few.cc
   src/cpu/ops/sets/lookup.cc
   src/cpu/ops/sets/marked_set.cc
   src/cpu/ops/sets/numbers.cc

@@ -164,31 +164,40 @@ def setdiff1d(a: Any, b: Any) -> Array:
 
 
 def _combine(inputs: tuple[Any, Any], function: str) -> Array:
-    result = getattr(_core, function)(*inputs)
-    return _combine_keys(function, *result, inputs[1]) if type(result) is tuple else result
-
-
-def _combine_keys(function: str, a: Operand, b: Operand, given_b: Any) -> NDArray[Any]:
-    """For strings and records, whose results have NumPy's own types."""
-    for name, side in (("a", a), ("b", b)):
+    a, b = inputs
+    if type(a) is type(b) is np.ndarray and a.dtype.kind == b.dtype.kind in "SU":
+        if function == "union1d":
+            return _core.unique(np.concatenate(inputs, axis=None), function=function)
+        return _combine_keys(function, a, b, b)
+    result = getattr(_core, function)(a, b)
+    if type(result) is not tuple:
+        return result
+    for name, side in zip("ab", result, strict=True):
         if not side.has_strings and 0 not in side.shape:
             raise TypeError(
                 f"{function}: {name} has numbers or times, which strings and records cannot equal"
             )
-    both_typed = a.has_strings and b.has_strings
-    values: NDArray[Any] = _core.unique(a, function=function)
+    first, second = result
+    if first.has_strings and second.has_strings:
+        return _combine_keys(function, first, second, b)
+    if function == "union1d":
+        return _core.unique(first if first.has_strings else second, function=function)
+    return _combine_keys(function, first, second, None)
+
+
+def _combine_keys(function: str, a: Any, b: Any, like_b: Any) -> Any:
+    """For strings and records, whose results have NumPy's own types."""
+    values = _core.unique(a, function=function)
     if function == "union1d":
         others = _core.unique(b, function=function)
-        if not both_typed:
-            return others if others.dtype.kind in "OSTUV" else values
         others = others[_lacks(function, others, values, equal_nan=True)]
         parts = [_promoted(function, values, others), _promoted(function, others, values)]
-        return _core.unique(np.concatenate(parts), function=function)  # type: ignore[no-any-return]
+        return _core.unique(np.concatenate(parts), function=function)
     lacking = _lacks(function, values, b, equal_nan=False)
-    values = values[lacking if function == "setdiff1d" else ~lacking]
-    if function == "intersect1d" and both_typed and isinstance(given_b, np.ndarray):
-        return _promoted(function, values, given_b)
-    return values
+    if function == "setdiff1d":
+        return values[lacking]
+    values = values[~lacking]
+    return _promoted(function, values, like_b) if isinstance(like_b, np.ndarray) else values
 
 
 def _lacks(function: str, values: NDArray[Any], keys: Any, *, equal_nan: bool) -> Any:
@@ -200,10 +209,10 @@ def _lacks(function: str, values: NDArray[Any], keys: Any, *, equal_nan: bool) -
 
 def _promoted(function: str, values: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
     """NumPy's common type for the fields of records may round them."""
-    promoted = values.astype(np.result_type(values, other), copy=False)
-    if promoted is values or values.dtype.names is None:
-        return promoted
-    if _lacks(function, values, promoted, equal_nan=True).any():
+    if values.dtype == other.dtype:
+        return values
+    promoted = values.astype(np.result_type(values, other))
+    if values.dtype.names is not None and _lacks(function, values, promoted, equal_nan=True).any():
         raise TypeError(
             f"{function}: the inputs have the types {values.dtype} and {other.dtype}; no one type "
             "holds the values of both"

@@ -47,6 +47,7 @@ class FixedCells : public StringsInCells {
     for (const Axis axis : form_.cells.outer) last_cell_ += reach(axis);
   }
 
+  const FixedWidth& form() const { return form_; }
   Encoding encoding() const override { return form_.encoding; }
 
   bool load(std::span<Text> texts) const override {
@@ -137,6 +138,11 @@ Strings joined_strings(std::vector<Strings> parts) {
 
 Strings fixed_width_strings(FixedWidth form) {
   return std::make_shared<FixedCells>(std::move(form));
+}
+
+const FixedWidth* fixed_width_of(const StringSource* strings) {
+  const auto* cells = dynamic_cast<const FixedCells*>(strings);
+  return cells == nullptr ? nullptr : &cells->form();
 }
 
 Column Column::strings(std::span<const std::string_view> strings) {

@@ -34,6 +34,9 @@ struct FixedWidth {
 
 Strings fixed_width_strings(FixedWidth form);
 
+// Null unless they were made by that.
+const FixedWidth* fixed_width_of(const StringSource* strings);
+
 // Strings that are each found from a cell of an array, and so cost nothing unless they are picked.
 class StringsInCells : public StringSource {
  public:

@@ -147,6 +147,8 @@ TEST_P(Lookups, EveryTypePatternAndLayoutInEveryForm) {
     SCOPED_TRACE(describe(all, {}));
     check(x.read_only(), keys.read_only(), 0, first_positions(rows_of(x), rows_of(keys)),
           {random_() % 2 == 0, forms[random_() % forms.size()]});
+    if (width == 1)
+      check(x.read_only(), keys.read_only(), 0, first_positions(rows_of(x), rows_of(keys)), {});
   }
 }
 

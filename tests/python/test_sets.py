@@ -82,7 +82,7 @@ def relaid(rng, x):
 
 
 def sizes(rng):
-    return [(70, 3), (700, 40), (40, 1300), (1100, 900)][rng.integers(4)]
+    return [(70, 3), (600, 13), (700, 40), (40, 1300), (1100, 900)][rng.integers(5)]
 
 
 @pytest.mark.parametrize("x_type", NUMBERS)
@@ -171,6 +171,17 @@ def test_strings_compare_in_any_two_forms(forms, rng):
             x, sought = strings(rng, size, x_form, forms is BYTES_FORMS)
             keys, known = strings(rng, count, key_form, forms is BYTES_FORMS)
             check(x, keys, sought, known)
+
+
+@pytest.mark.parametrize("dtype", ["S1", "S7", "S8", "S90", "U1", "U2", "U9", "U64", "V3"])
+def test_a_few_keys_against_cells(dtype, rng):
+    pool = ["", "a", "a\0", "a\0b", "abc", "é", "😀", *(f"abcd{i}efghijklmnopq" for i in range(3))]
+    pool = pool if dtype[0] == "U" else [each.encode() for each in pool]
+    for _ in range(20):
+        x = relaid(rng, np.array(pool, dtype)[rng.integers(0, len(pool), 600)])
+        known = [[*pool, None][i] for i in rng.integers(0, len(pool) + 1, rng.integers(1, 9))]
+        for form in (np.array(known, object), pa.array(known)):
+            check(x, form, x.tolist(), known)
 
 
 def test_odd_strings():

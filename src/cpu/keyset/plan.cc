@@ -19,7 +19,7 @@ constexpr std::size_t kKeptBitmapBytes = 8;
 constexpr std::size_t kMinBytes = 1024;
 
 // A lookup in a direct table is one load, where a hash table's is two. That repays a table of twice
-// the size, or clearing 4 bytes for each lookup while the table stays well within the cache.
+// the size, or clearing 4 bytes for each lookup while the table stays within the L2 cache.
 constexpr std::size_t kDirectBytesPerKey = 64;
 constexpr std::size_t kBytesPerLookup = 4;
 
@@ -31,7 +31,7 @@ SetPlan plan_set(std::size_t size, std::size_t key_bytes, std::uint64_t reach, c
   const auto fits = [&](std::uint64_t bytes, std::size_t kept_bytes) {
     const std::size_t own = size * (use.lookups ? kDirectBytesPerKey : kept_bytes);
     return reach < INT32_MAX &&
-           bytes <= std::max({own, kMinBytes, std::min(repaid, machine.l3_bytes / 8)});
+           bytes <= std::max({own, kMinBytes, std::min(repaid, machine.l2_bytes)});
   };
   const bool bitmap_fits = fits(reach / 8, kKeptBitmapBytes);
   const bool has_ids = size <= HashSet<std::uint64_t>::kMaxKeys;

@@ -1,5 +1,6 @@
 #include "cpu/keyset/kernels/lookup.h"
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -67,6 +68,78 @@ void compare(const Key* keys, std::size_t size, const Key* few, std::size_t coun
   });
 }
 
+// Writes lanes of zeros or of ones as bytes, by halving their width.
+template <class T, std::size_t kVectors>
+HWY_INLINE void store_masks(const std::array<hn::Vec<hn::ScalableTag<T>>, kVectors>& masks,
+                            std::int8_t flip, std::uint8_t* out) {
+  const auto store = [&](auto bytes, std::size_t i) TALLYMARK_SIMD_LAMBDA {
+    const hn::DFromV<decltype(bytes)> d;
+    hn::StoreU(hn::Xor(hn::And(bytes, hn::Set(d, 1)), hn::Set(d, flip)), d,
+               reinterpret_cast<std::int8_t*>(out) + i * hn::Lanes(d));
+  };
+  if constexpr (sizeof(T) == 1) {
+    for (std::size_t i = 0; i < kVectors; ++i) store(masks[i], i);
+  } else if constexpr (kVectors == 1) {
+    store(hn::DemoteTo(hn::Rebind<std::int8_t, hn::ScalableTag<T>>(), masks[0]), 0);
+  } else {
+    const hn::ScalableTag<hwy::MakeNarrow<T>> d;
+    std::array<hn::Vec<decltype(d)>, kVectors / 2> halved;
+    for (std::size_t i = 0; i < kVectors / 2; ++i) {
+      if constexpr (sizeof(T) == 8) {
+        halved[i] =
+            hn::ConcatEven(d, hn::BitCast(d, masks[2 * i + 1]), hn::BitCast(d, masks[2 * i]));
+      } else {
+        halved[i] = hn::OrderedDemote2To(d, masks[2 * i], masks[2 * i + 1]);
+      }
+    }
+    store_masks<hwy::MakeNarrow<T>, kVectors / 2>(halved, flip, out);
+  }
+}
+
+template <class T>
+void match_as(const T* elements, std::size_t size, std::span<const std::uint64_t> patterns,
+              bool invert, std::uint8_t* found) {
+  constexpr std::size_t kVectors = 4;
+  const hn::ScalableTag<T> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const std::uint64_t* const first = patterns.data();
+  const std::uint64_t* const end = first + patterns.size();
+  const auto match_at = [&](const T* own, std::uint8_t* out) TALLYMARK_SIMD_LAMBDA {
+    std::array<hn::Vec<decltype(d)>, kVectors> masks;
+    for (std::size_t i = 0; i < kVectors; ++i) masks[i] = hn::Zero(d);
+    HWY_UNROLL(1)
+    for (const std::uint64_t* pattern = first; pattern != end; ++pattern) {
+      T bits = 0;
+      hwy::CopyBytes<sizeof(T)>(pattern, &bits);
+      const auto wanted = hn::Set(d, bits);
+      for (std::size_t i = 0; i < kVectors; ++i)
+        masks[i] =
+            hn::Or(masks[i], hn::VecFromMask(d, hn::Eq(hn::LoadU(d, own + i * lanes), wanted)));
+    }
+    store_masks<T, kVectors>(masks, invert ? 1 : 0, out);
+  };
+  std::size_t done = 0;
+  for (; done + kVectors * lanes <= size; done += kVectors * lanes) {
+    for (std::size_t line = 0; line < kVectors * lanes * sizeof(T); line += kCacheLine)
+      __builtin_prefetch(elements + done + (line + kReadAheadBytes) / sizeof(T), 0, 2);
+    match_at(elements + done, found + done);
+  }
+  if (done == size) return;
+  std::array<T, kVectors * hn::MaxLanes(d)> rest{};
+  std::array<std::uint8_t, kVectors * hn::MaxLanes(d)> answers;
+  std::copy(elements + done, elements + size, rest.data());
+  match_at(rest.data(), answers.data());
+  std::copy_n(answers.data(), size - done, found + done);
+}
+
+void match(const std::byte* elements, std::size_t size, std::size_t width,
+           std::span<const std::uint64_t> patterns, bool invert, std::uint8_t* found) {
+  visit_width(width, [&]<class Bits>(Bits) HWY_ATTR {
+    match_as(reinterpret_cast<const hwy::MakeSigned<Bits>*>(elements), size, patterns, invert,
+             found);
+  });
+}
+
 template <class Key>
 void offsets(const Key* keys, std::size_t size, Key base, std::uint32_t limit, std::uint32_t* out) {
   const hn::ScalableTag<Key> d;
@@ -124,6 +197,17 @@ void test(const BitmapWord* bitmap, const std::uint32_t* offsets, std::size_t si
   });
 }
 
+std::size_t list(const std::uint32_t* ids, std::size_t size, std::uint32_t* places) {
+  const HalfTag d;
+  const auto absent = hn::Set(d, kAbsent);
+  std::size_t count = 0;
+  for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    count +=
+        append_positions(d, at.offset, hn::Ne(at.load_or(absent, d, ids), absent), places + count);
+  });
+  return count;
+}
+
 void flags(const std::uint32_t* ids, std::size_t size, std::uint8_t* found) {
   write_bools(size, found, [&](auto at) TALLYMARK_SIMD_LAMBDA {
     return hn::ShiftRight<31>(hn::Not(at.load(HalfTag(), ids)));
@@ -143,8 +227,8 @@ void positions(const std::uint32_t* ids, std::size_t size, std::int64_t first, s
 
 template <class Key>
 const LookupKernels<Key>* lookup_kernels() {
-  static constexpr LookupKernels<Key> kTable{compare<Key>, offsets<Key>, settle<Key>,
-                                             test,         flags,        positions};
+  static constexpr LookupKernels<Key> kTable{compare<Key>, match, offsets<Key>, settle<Key>,
+                                             test,         list,  flags,        positions};
   return &kTable;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "cpu/keyset/kernels/bitmap.h"
 
@@ -19,6 +20,11 @@ struct LookupKernels {
   void (*compare)(const Key* keys, std::size_t size, const Key* few, std::size_t count,
                   std::uint32_t* ids);
 
+  // Writes whether the bits of each element, of any width, are among a few patterns, or with
+  // `invert` whether they are not.
+  void (*match)(const std::byte* elements, std::size_t size, std::size_t width,
+                std::span<const std::uint64_t> patterns, bool invert, std::uint8_t* found);
+
   // Writes key - base, or `limit` if that is less.
   void (*offsets)(const Key* keys, std::size_t size, Key base, std::uint32_t limit,
                   std::uint32_t* offsets);
@@ -31,6 +37,9 @@ struct LookupKernels {
   // Writes each offset's bit as a bool.
   void (*test)(const BitmapWord* bitmap, const std::uint32_t* offsets, std::size_t size,
                std::uint8_t* found);
+
+  // Lists where the ids are not kAbsent, in a padded array, and returns how often.
+  std::size_t (*list)(const std::uint32_t* ids, std::size_t size, std::uint32_t* places);
 
   // These write whether each id is not kAbsent, and first + id or -1.
   void (*flags)(const std::uint32_t* ids, std::size_t size, std::uint8_t* found);

@@ -8,6 +8,7 @@
 
 #include "core/sets.h"
 #include "cpu/keyset/plan.h"
+#include "cpu/read/block.h"
 
 namespace tallymark::cpu::sets {
 
@@ -34,7 +35,13 @@ class Finder {
 
   // Writes the position of the first equal entry, or -1.
   virtual void find(std::size_t begin, std::size_t count, std::int64_t* positions) = 0;
-  virtual void contains(std::size_t begin, std::size_t count, std::uint8_t* found) = 0;
+
+  virtual void contains(std::size_t begin, std::size_t count, std::uint8_t* found) {
+    Block<std::int64_t> positions;
+    find(begin, count, positions.data());
+    for (std::size_t i = 0; i < count; ++i)
+      found[i] = static_cast<std::uint8_t>(static_cast<std::uint64_t>(~positions[i]) >> 63);
+  }
 };
 
 class Index {
@@ -43,7 +50,11 @@ class Index {
 
   // The strings of `x` are locked for as long as it is used.
   virtual std::unique_ptr<Finder> finder(const Entries& x) const = 0;
+};
 
+// One that serves any x which is comparable.
+class GeneralIndex : public Index {
+ public:
   // Each entry that equals nothing counts.
   virtual std::size_t distinct() const = 0;
 
@@ -60,13 +71,13 @@ struct Build {
 };
 
 // For single numbers or times.
-std::unique_ptr<Index> index_of_numbers(const Build& build);
+std::unique_ptr<GeneralIndex> index_of_numbers(const Build& build);
 
 // For rows of those whose keys fit a word. Null if they do not.
-std::unique_ptr<Index> index_of_packed_rows(const Build& build);
+std::unique_ptr<GeneralIndex> index_of_packed_rows(const Build& build);
 
 // For any rows, and single strings.
-std::unique_ptr<Index> index_of_texts(const Build& build);
+std::unique_ptr<GeneralIndex> index_of_texts(const Build& build);
 
 // Looking an entry up takes about as long as streaming this many bytes.
 inline std::size_t cost_of(const Entries& entries) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/chunks.h"
+#include "cpu/ops/sets/few.h"
 #include "cpu/ops/sets/texts.h"
 #include "cpu/read/block_reader.h"
 #include "cpu/read/chunks.h"
@@ -48,10 +49,10 @@ Comparison comparison_of(const Entries& indexed, const Entries& other, bool equa
   return comparison;
 }
 
-std::unique_ptr<Index> index_of(const Build& build) {
+std::unique_ptr<GeneralIndex> index_of(const Build& build) {
   const Locked locked(build.entries);
   if (!build.entries.are_single()) {
-    if (std::unique_ptr<Index> index = index_of_packed_rows(build)) return index;
+    if (std::unique_ptr<GeneralIndex> index = index_of_packed_rows(build)) return index;
   } else if (build.comparison.columns[0].type.dtype != DType::kString) {
     return index_of_numbers(build);
   }
@@ -169,18 +170,17 @@ Buffer<std::byte> answers_by_index_of_x(const Index& index, const Entries& x, co
   Buffer<std::uint64_t> storage(x.size + 1);
   std::ranges::fill(storage, UINT64_MAX);
   std::uint64_t* firsts = storage.data() + 1;
-  for_each_block(index, keys, threads, [=](Finder& finder, std::size_t begin, std::size_t count) {
-    Block<std::int64_t> places;
-    finder.find(begin, count, places.data());
-    Block<std::uint32_t> earlier;
-    std::size_t found = 0;
-    for (std::uint32_t i = 0; i < count; ++i) {
-      const std::uint64_t first =
-          std::atomic_ref(firsts[places[i]]).load(std::memory_order_relaxed);
-      earlier[found] = i;
-      found += static_cast<std::size_t>(places[i] >= 0) & static_cast<std::size_t>(begin < first);
-    }
-    for (const std::uint32_t i : std::span(earlier.data(), found))
+  Block<std::uint64_t> absent;
+  absent.fill(UINT64_MAX);
+  for_each_block(index, keys, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
+    Block<std::uint64_t> places;
+    finder.find(begin, count, reinterpret_cast<std::int64_t*>(places.data()));
+    Block<std::uint32_t> hits;
+    const std::size_t found = KeyKernels<std::uint64_t>::get().differ(places.data(), absent.data(),
+                                                                      count, 0, hits.data());
+    for (const std::uint32_t i : std::span(hits.data(), found))
+      __builtin_prefetch(firsts + places[i], 0, 2);
+    for (const std::uint32_t i : std::span(hits.data(), found))
       lower_to<std::uint64_t>(firsts[places[i]], begin + i);
   });
   Answers answers(x.size, question);
@@ -200,6 +200,14 @@ Buffer<std::byte> look_up(const Entries& x, const Entries& keys, Question questi
                           std::size_t threads, const LookupProbe& probe) {
   apply_isa_setting();
   if (x.size == 0 || keys.size == 0) return nothing_found(x.size, question);
+  if (!probe.form && !probe.indexes_x) {
+    auto found = question == Question::kWhere
+                     ? std::nullopt
+                     : isin_of_few(x, keys, question == Question::kIsNotIn, equal_nan, threads);
+    if (found) return *std::move(found);
+    if (const auto index = index_of_few_cells(x, keys))
+      return answers_from(*index, x, question, threads);
+  }
   // Indexing an entry costs about three lookups. An index of x adds two more for each of its own.
   if (probe.indexes_x.value_or(3 * x.size < keys.size && keys.size > kBlockSize)) {
     const auto index = index_of({x,

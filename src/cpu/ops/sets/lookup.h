@@ -46,7 +46,7 @@ class KeptKeys {
   std::vector<Column> columns_;
   Keys keys_{std::vector<KeyField>()};
   Entries entries_;
-  std::unique_ptr<Index> index_;  // Unless there are no keys.
+  std::unique_ptr<GeneralIndex> index_;  // Unless there are no keys.
 };
 
 }  // namespace tallymark::cpu::sets

@@ -2,7 +2,6 @@
 // until its own texts have a key each, which the first nearly always give.
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <optional>
 #include <span>
 
@@ -15,26 +14,13 @@
 namespace tallymark::cpu::sets {
 namespace {
 
-bool are_equal(Text a, Text b) {
-  const std::size_t bytes = a.bytes();
-  if (a.extent != b.extent) return false;
-  // The library's call is repaid only by longer strings.
-  if (bytes < 8 || bytes > 64) return std::memcmp(a.data, b.data, bytes) == 0;
-  const auto difference_at = [&](std::size_t at) {
-    return word_at<std::uint64_t>(a.data + at) ^ word_at<std::uint64_t>(b.data + at);
-  };
-  std::uint64_t difference = difference_at(0) | difference_at(bytes - 8);
-  for (std::size_t at = 8; at + 8 < bytes; at += 8) difference |= difference_at(at);
-  return difference == 0;
-}
-
 void mark_missing_as_foreign(std::span<const Text> texts, Marks& marks) {
   for (std::size_t i = 0; i < texts.size(); ++i) {
     if (texts[i].is_missing()) marks.edit()[i] = kForeign;
   }
 }
 
-class TextIndex : public Index {
+class TextIndex : public GeneralIndex {
  public:
   explicit TextIndex(const Build& build)
       : comparison_(build.comparison),
@@ -137,12 +123,6 @@ class TextFinder : public Finder {
     }
   }
 
-  void contains(std::size_t begin, std::size_t count, std::uint8_t* found) override {
-    Block<std::int64_t> positions;
-    find(begin, count, positions.data());
-    for (std::size_t i = 0; i < count; ++i) found[i] = positions[i] >= 0 ? 1 : 0;
-  }
-
  private:
   const TextIndex& index_;
   std::unique_ptr<TextReader> reader_;
@@ -155,7 +135,7 @@ std::unique_ptr<Finder> TextIndex::finder(const Entries& x) const {
 
 }  // namespace
 
-std::unique_ptr<Index> index_of_texts(const Build& build) {
+std::unique_ptr<GeneralIndex> index_of_texts(const Build& build) {
   return std::make_unique<TextIndex>(build);
 }
 

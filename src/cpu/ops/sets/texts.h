@@ -3,15 +3,30 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 
 #include "core/sets.h"
 #include "core/strings.h"
+#include "cpu/factorize/strings/keys.h"
 #include "cpu/ops/sets/index.h"
 #include "tallymark/buffer.h"
 
 namespace tallymark::cpu::sets {
+
+inline bool are_equal(Text a, Text b) {
+  const std::size_t bytes = a.bytes();
+  if (a.extent != b.extent) return false;
+  // The library's call is repaid only by longer strings.
+  if (bytes < 8 || bytes > 64) return std::memcmp(a.data, b.data, bytes) == 0;
+  const auto difference_at = [&](std::size_t at) {
+    return word_at<std::uint64_t>(a.data + at) ^ word_at<std::uint64_t>(b.data + at);
+  };
+  std::uint64_t difference = difference_at(0) | difference_at(bytes - 8);
+  for (std::size_t at = 8; at + 8 < bytes; at += 8) difference |= difference_at(at);
+  return difference == 0;
+}
 
 struct TextBatch {
   std::size_t size;

@@ -51,7 +51,7 @@ MarkedSet<Key> set_of(const Build& build, const Reader& reader) {
 
 // Here and for rows, NaNs that equal nothing are left out of the set, and so need no mark in x.
 template <class Key>
-class NumberIndex : public Index {
+class NumberIndex : public GeneralIndex {
  public:
   explicit NumberIndex(const Build& build)
       : type_(build.comparison.columns[0].type),
@@ -181,7 +181,7 @@ std::vector<Digit> digits_for(const Build& build, std::size_t size) {
   return digits;
 }
 
-class PackedIndex : public Index {
+class PackedIndex : public GeneralIndex {
  public:
   PackedIndex(const Build& build, std::vector<Digit> digits)
       : comparison_(build.comparison),
@@ -204,14 +204,14 @@ class PackedIndex : public Index {
 
 }  // namespace
 
-std::unique_ptr<Index> index_of_numbers(const Build& build) {
-  std::unique_ptr<Index> index;
+std::unique_ptr<GeneralIndex> index_of_numbers(const Build& build) {
+  std::unique_ptr<GeneralIndex> index;
   visit_key(build.comparison.columns[0].type.format(),
             [&]<class Key>(Key) { index = std::make_unique<NumberIndex<Key>>(build); });
   return index;
 }
 
-std::unique_ptr<Index> index_of_packed_rows(const Build& build) {
+std::unique_ptr<GeneralIndex> index_of_packed_rows(const Build& build) {
   const Entries& rows = build.entries;
   const auto packs = [](const Comparison::Column& column) {
     return column.type.dtype != DType::kString && !column.keeps_missing;
