@@ -93,8 +93,8 @@ TALLYMARK_EXPORT Array isin(const Keys& x, const Keys& keys, IsinOptions options
 TALLYMARK_EXPORT Array index_in(const Keys& x, const Keys& keys, IndexOptions options = {});
 
 // Keys that are prepared once for many lookups. It holds a copy of them, and at most 48 bytes for
-// each beside that; rows that do not pack into 64 bits take a second copy. A lookup's scratch does
-// not grow with x. Copies of a set share all of it.
+// each beside that; rows with strings or missing entries, or with NaNs that equal nothing, take a
+// second copy. A lookup's scratch does not grow with x. Copies of a set share all of it.
 class TALLYMARK_EXPORT KeySet {
  public:
   explicit KeySet(const Keys& keys, IndexOptions options = {});

@@ -360,3 +360,24 @@ def test_group_by_scratch_is_within_its_limit(run_python, keys):
     print(status("VmHWM") - before - 16 * n - 64 * len(groups))
     """
     assert int(run_python(script, TALLYMARK_KEPT_MIB="0")) <= 8 * MIB
+
+
+def test_a_key_set_takes_48_bytes_a_key_and_its_lookups_nothing(run_python):
+    script = f"""{MEASURE}
+    n = 2**20 * 4 // 3 + 1
+    for keys in (rng.integers(0, 60 * n, n), rng.random((n, 3)), rng.random(n).astype("S16")):
+        x = np.concatenate([keys] * 3)
+        trim()
+        before = status("VmRSS")
+        made = tm.KeySet(keys, axis=0)
+        trim()
+        pathlib.Path("/proc/self/clear_refs").write_text("5")
+        held = status("VmRSS")
+        found = made.contains(x)
+        print((held - before - keys.nbytes) / n, status("VmHWM") - held - found.nbytes)
+        del made, found
+    """
+    for line in run_python(script, TALLYMARK_KEPT_MIB="0").splitlines():
+        each, scratch = map(float, line.split())
+        assert each <= 48
+        assert scratch <= 4 * MIB

@@ -252,7 +252,13 @@ def test_slices_of_strings_and_of_frames_with_missing_entries(axis, rng):
 
 @pytest.mark.parametrize(
     ("x_types", "key_types"),
-    [("i1,u2", "i8,f4"), ("f8,U2,i2", "f4,O,i8"), ("S2,M8[D]", "S3,M8[s]"), ("f4,(2,)i4",) * 2],
+    [
+        ("i1,u2", "i8,f4"),
+        ("f4,i1,f8", "f8,i2,f8"),
+        ("f8,U2,i2", "f4,O,i8"),
+        ("S2,M8[D]", "S3,M8[s]"),
+        ("f4,(2,)i4",) * 2,
+    ],
 )
 def test_records(x_types, key_types, rng):
     def records(types, size):
@@ -270,7 +276,10 @@ def test_records(x_types, key_types, rng):
 
     for size, count in [(700, 20), (20, 700)]:
         (x, sought), (keys, known) = records(x_types, size), records(key_types, count)
-        check(x, keys, sought, known)
+        check(x.reshape(2, -1), keys.reshape(2, -1), sought, known)
+        pairs = [list(zip(each[::2], each[1::2], strict=True)) for each in (sought, known)]
+        pairs = [[first + second for first, second in each] for each in pairs]
+        check(x.reshape(-1, 2).T, keys.reshape(-1, 2).T, *pairs, axis=1)
 
 
 @pytest.mark.parametrize("spread", [1, 50, 2**40])

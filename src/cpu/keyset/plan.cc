@@ -44,10 +44,12 @@ SetPlan plan_set(std::size_t size, std::size_t key_bytes, std::uint64_t reach, c
   if (use.imposed > SetForm::kDirect || use.imposed == SetForm::kFew) form = *use.imposed;
 
   const std::size_t capacity = std::bit_ceil(size);
+  // A kept set stays within 24 bytes a key.
+  const std::size_t least_slots = use.lookups ? 4 * capacity : std::bit_ceil(3 * size);
   const std::size_t affordable =
       std::bit_floor(std::max(repaid, kMinBytes) / sizeof(std::uint32_t));
   return {form, form == SetForm::kBitmap || (bitmap_fits && !use.lookups && form != SetForm::kFew),
-          std::clamp(affordable, 4 * capacity, slots_for(capacity))};
+          std::clamp(affordable, least_slots, slots_for(capacity))};
 }
 
 }  // namespace tallymark::cpu

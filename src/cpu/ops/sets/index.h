@@ -12,6 +12,8 @@
 
 namespace tallymark::cpu::sets {
 
+class TextStore;
+
 // How both sides are read.
 struct Comparison {
   struct Column {
@@ -58,8 +60,8 @@ class GeneralIndex : public Index {
   // Each entry that equals nothing counts.
   virtual std::size_t distinct() const = 0;
 
-  // Its copy of the entries, if they are single strings.
-  virtual std::shared_ptr<const StringSource> strings() const { return nullptr; }
+  // Its copy of the entries, if it has one.
+  virtual std::shared_ptr<const TextStore> texts() const { return nullptr; }
 };
 
 struct Build {

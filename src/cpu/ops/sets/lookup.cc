@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/chunks.h"
+#include "core/unique.h"
 #include "cpu/ops/sets/few.h"
 #include "cpu/ops/sets/texts.h"
 #include "cpu/read/block_reader.h"
@@ -233,12 +234,44 @@ KeptKeys::KeptKeys(const Keys& keys, IndexOptions options, std::size_t threads)
   const Entries given = entries_of("KeySet", "keys", keys, options.axis);
   if (given.size > 0)
     index_ = index_of({given, comparison_of(given, given, options.equal_nan), {}, threads});
-  for (const KeyField& field : keys.fields)
-    keep_copy(field, index_ && given.are_single() ? index_->strings() : nullptr, threads);
+  if (!view_rows_of_index(keys, given)) {
+    for (const KeyField& field : keys.fields)
+      keep_copy(field, index_ && given.are_single() ? index_->texts() : nullptr, threads);
+  }
   entries_ = entries_of("KeySet", "keys", keys_, options.axis);
   // The index was made for these, even if another thread has changed the keys since.
   for (std::size_t i = 0; i < given.columns.size(); ++i)
     entries_.columns[i].type = given.columns[i].type;
+}
+
+// The text of a row of numbers is its elements, unless some may be missing or it equals nothing.
+bool KeptKeys::view_rows_of_index(const Keys& keys, const Entries& given) {
+  const std::shared_ptr<const TextStore> texts = index_ ? index_->texts() : nullptr;
+  std::size_t row_bytes = 0;
+  for (const KeyColumn& column : given.columns) {
+    if (column.type.dtype == DType::kString || column.may_have_missing()) return false;
+    row_bytes += given.width * column.type.format().width;
+  }
+  if (!texts || texts->bytes().size() != given.size * row_bytes) return false;
+
+  const std::byte* piece = texts->bytes().data();
+  for (const auto& [view, unit] : keys.fields) {
+    const std::size_t piece_bytes = given.width * format_of(view.dtype).width;
+    const std::int64_t axis = options_.axis.value_or(0);
+    const std::size_t along =
+        view.shape.empty() ? 0 : checked_axis("", axis, std::ssize(view.shape));
+    std::vector<std::int64_t> strides;
+    if (!view.shape.empty()) strides = stacked_slices(view, axis, 0).strides;
+    // Other fields lie between one entry and the next.
+    for (std::size_t i = 0; i < strides.size(); ++i) {
+      if (!options_.axis || i == along)
+        strides[i] = strides[i] / static_cast<std::int64_t>(piece_bytes) *
+                     static_cast<std::int64_t>(row_bytes);
+    }
+    keys_.fields.push_back(
+        {{std::exchange(piece, piece + piece_bytes), view.dtype, view.shape, strides}, unit});
+  }
+  return true;
 }
 
 void KeptKeys::keep_copy(const KeyField& field, std::shared_ptr<const StringSource> strings,

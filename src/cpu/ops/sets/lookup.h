@@ -38,6 +38,7 @@ class KeptKeys {
   Buffer<std::byte> look_up(const Entries& x, Question question, std::size_t threads) const;
 
  private:
+  bool view_rows_of_index(const Keys& keys, const Entries& given);
   void keep_copy(const KeyField& field, std::shared_ptr<const StringSource> strings,
                  std::size_t threads);
 

@@ -44,7 +44,7 @@ class TextIndex : public GeneralIndex {
 
   std::unique_ptr<Finder> finder(const Entries& x) const override;
   std::size_t distinct() const override { return set_->distinct(); }
-  std::shared_ptr<const StringSource> strings() const override { return store_; }
+  std::shared_ptr<const TextStore> texts() const override { return store_; }
 
   // Returns whether a text had the key of another one.
   bool find(std::span<const Text> texts, bool padded, const Marks& marks,

@@ -15,16 +15,17 @@
 
 namespace tallymark::cpu::sets {
 
-inline bool are_equal(Text a, Text b) {
+[[gnu::always_inline]] inline bool are_equal(Text a, Text b) {
   const std::size_t bytes = a.bytes();
   if (a.extent != b.extent) return false;
   // The library's call is repaid only by longer strings.
-  if (bytes < 8 || bytes > 64) return std::memcmp(a.data, b.data, bytes) == 0;
+  if (bytes < 8 || bytes > 6 * Head::kBytes) return std::memcmp(a.data, b.data, bytes) == 0;
   const auto difference_at = [&](std::size_t at) {
     return word_at<std::uint64_t>(a.data + at) ^ word_at<std::uint64_t>(b.data + at);
   };
-  std::uint64_t difference = difference_at(0) | difference_at(bytes - 8);
-  for (std::size_t at = 8; at + 8 < bytes; at += 8) difference |= difference_at(at);
+  std::uint64_t difference = difference_at(0) | difference_at(std::min<std::size_t>(bytes - 8, 8));
+  for_each_tail_piece(
+      bytes, [&](std::size_t at) { difference |= difference_at(at) | difference_at(at + 8); });
   return difference == 0;
 }
 
@@ -53,6 +54,9 @@ class TextStore final : public StringSource {
   bool read(std::size_t begin, std::size_t count, Text* texts) const override;
   Encoding encoding() const override { return encoding_; }
   bool missing_is_nan() const override { return missing_is_nan_; }
+
+  // All texts, end to end.
+  std::span<const std::byte> bytes() const { return {bytes_.data(), starts_[size()] >> 1}; }
 
   void prefetch(std::size_t position) const { __builtin_prefetch(&starts_[position], 0, 2); }
 
