@@ -29,7 +29,8 @@ def voxels(rng: Generator, n: int) -> Array:
     """About a hundredth of a cube."""
     side = round((100 * n) ** (1 / 3)) + 1
     places = np.unravel_index(rng.choice(side**3, n, replace=False), (side,) * 3)
-    return np.stack(places, 1).astype(np.int32) - side // 2
+    centred: Array = np.stack(places, 1).astype(np.int32) - side // 2
+    return centred
 
 
 def names(rng: Generator, n: int) -> Any:
@@ -140,7 +141,7 @@ def case_for(x: Any, keys: Any, form: str, holder: str = "") -> Case:
         peers = database_peers(x, keys, form)
         peers["packed"] = lambda: pd.Index(packed(keys)).get_indexer(packed(x))
     else:
-        peers = column_peers(*flat, form) | database_peers(*flat, form)
+        peers = column_peers(flat[0], keys, form) | database_peers(flat[0], keys, form)
 
     def check() -> None:
         expected = pc.index_in(*map(pa.array, flat)).fill_null(-1).to_numpy()

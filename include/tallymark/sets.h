@@ -7,9 +7,9 @@
 //           throw TypeError otherwise. What is empty, or wholly missing, compares with anything.
 // Axis      With one, whole slices along it are looked up among the keys' slices, which have the
 //           same shape. The result then has an element for each slice of x.
-// Memory    Inputs are read in place, and only during the call. Scratch is a copy of the keys and
-//           80 bytes for each, or the same for x if that has under a third as many, plus 4 MiB a
-//           thread.
+// Memory    Inputs are read in place, and only during the call. Scratch is 80 bytes a key and two
+//           copies of any strings or rows, plus 4 MiB a thread. If x has under a third as many
+//           entries, it is the same for x instead.
 // Errors    std::invalid_argument for a malformed view, std::bad_alloc when memory runs out.
 // Threads   Calls, and the members of one KeySet, may run at the same time. If an input changes
 //           during a call, its answer may be anything.

@@ -101,6 +101,16 @@ def test_the_answers_that_float64_would_change():
     assert tm.isin(np.uint8([2, 0]).view(bool), [1]).tolist() == [True, False]
 
 
+def test_subnormals_compare_exactly_when_the_caller_flushes_them():
+    x, keys = np.float32([2.0**-149, 0]), np.float64([2.0**-148, 2.0**-149, 5e-324])
+    torch.set_flush_denormal(True)
+    try:
+        found = tm.index_in(x, keys), tm.KeySet(keys).index(x)
+    finally:
+        torch.set_flush_denormal(False)
+    assert [each.tolist() for each in found] == [[1, -1]] * 2
+
+
 def times(rng, kind, unit, size):
     """An array, and its values in seconds."""
     seconds = np.array([0, 86400, 31 * 86400, 365 * 86400, -365 * 86400, 7 * 86400, 18000, 1, -1])
@@ -134,6 +144,7 @@ def test_no_time_wraps_around():
     assert tm.isin(np.array([-(10**9)], "M8[Y]"), np.array([-(10**9)], "M8[Y]").astype("M8[D]"))
     assert tm.isin(np.array([24], "m8[M]"), np.array([2], "m8[Y]"))
     zoned = pd.Series(pd.to_datetime(["2020-01-01 01:00"]).tz_localize("Etc/GMT-1"))
+    assert tm.index_in(pd.Series([pd.NaT, zoned[0]]), pa.array([0, None], pa.date32()))[0] == 1
     assert tm.isin(zoned, pa.array(np.array(["2020-01-01"], "M8[D]")))
 
 

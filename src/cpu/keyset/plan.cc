@@ -41,7 +41,7 @@ SetPlan plan_set(std::size_t size, std::size_t key_bytes, std::uint64_t reach, c
   if (bitmap_fits && !use.needs_positions) form = SetForm::kBitmap;
   if (size * key_bytes <= (form == SetForm::kHash ? kFewBytesPerHash : kFewBytesPerLoad))
     form = SetForm::kFew;
-  if (use.imposed > SetForm::kDirect || use.imposed == SetForm::kFew) form = *use.imposed;
+  form = use.imposed.value_or(form);
 
   const std::size_t capacity = std::bit_ceil(size);
   // A kept set stays within 24 bytes a key.

@@ -59,7 +59,6 @@ class OffsetFiller : public RegionTable {
   Buffer<Cell> release() { return std::move(cells_); }
   std::size_t distinct() const { return distinct_; }  // Only for ids.
 
- private:
   void find_places(std::size_t first_id, std::size_t count, std::uint32_t* places) override {
     LookupKernels<Key>::get().offsets(&keys_[first_id], count, base_, span_, places);
   }
@@ -82,6 +81,7 @@ class OffsetFiller : public RegionTable {
     if (distinct > 0) distinct_ += distinct;
   }
 
+ private:
   std::span<const Key> keys_;
   Key base_;
   std::uint32_t span_;

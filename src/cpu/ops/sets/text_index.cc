@@ -2,8 +2,9 @@
 // until its own texts have a key each, which the first nearly always give.
 #include <algorithm>
 #include <atomic>
-#include <optional>
+#include <memory>
 #include <span>
+#include <utility>
 
 #include "cpu/factorize/strings/keys.h"
 #include "cpu/ops/sets/index.h"
@@ -37,8 +38,9 @@ class TextIndex : public GeneralIndex {
     };
     std::uint64_t mask = build.hash_mask;
     do {
-      hasher_.emplace(*store_, std::exchange(mask, mask << 1 | 1));
-      set_.emplace(with_positions, read);
+      hasher_ = std::make_unique<StringKeys>(*store_, std::exchange(mask, mask << 1 | 1));
+      set_.reset();
+      set_ = std::make_unique<MarkedSet<std::uint64_t>>(with_positions, read);
     } while (set_->has_repeats(store_->size()) && has_collisions(build));
   }
 
@@ -101,8 +103,8 @@ class TextIndex : public GeneralIndex {
   Comparison comparison_;
   std::shared_ptr<const TextStore> store_;
   bool keeps_missing_;
-  std::optional<StringKeys> hasher_;
-  std::optional<MarkedSet<std::uint64_t>> set_;
+  std::unique_ptr<StringKeys> hasher_;
+  std::unique_ptr<MarkedSet<std::uint64_t>> set_;
 };
 
 class TextFinder : public Finder {
