@@ -104,7 +104,7 @@ void follow_memory_of_x(JointCall& call, const ArrayView* weights) {
     layout.nan_is_missing = nan_is_missing;
   };
   for (std::size_t i = 0; i < call.views.size(); ++i) follow(call.views[i], call.arrays[i]);
-  if (weights != nullptr) follow(*weights, *call.weights);
+  if (weights != nullptr && call.weights) follow(*weights, *call.weights);
   call.x = call.arrays[0];
 }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cfenv>
 #include <cmath>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -74,10 +75,57 @@ Input make_values(const Input& edges, std::size_t size, Random& random) {
   return x;
 }
 
-std::optional<std::size_t> bin_of(long double value, const std::vector<long double>& edges) {
-  if (edges.size() < 2 || !(edges.front() <= value && value <= edges.back())) return std::nullopt;
-  return std::upper_bound(edges.begin(), edges.end() - 1, value) - edges.begin() - 1;
+constexpr std::size_t kNone = SIZE_MAX;
+
+std::size_t bin_of(long double value, const std::vector<long double>& edges) {
+  if (edges.size() < 2 || std::isnan(value) || value < edges.front() || value > edges.back())
+    return kNone;
+  return static_cast<std::size_t>(std::upper_bound(edges.begin(), edges.end() - 1, value) -
+                                  edges.begin() - 1);
 }
+
+// Arrays in random layouts, and the flat index of each element's bins.
+class Joined {
+ public:
+  Joined(std::vector<std::int64_t> shape, Random& random)
+      : cells(static_cast<std::size_t>(shape[0] * shape[1])),
+        shape_(std::move(shape)),
+        random_(random) {}
+
+  template <class Find>
+  void add(const Input& x, std::size_t length, const Find& find_bin) {
+    arrays.push_back(kept.emplace_back(x, shape_, false, random_).read_only());
+    const std::vector<long double> values = values_in(kept.back().elements());
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const std::size_t bin = find_bin(values[i]);
+      cells[i] = bin == kNone || cells[i] == kNone ? kNone : cells[i] * length + bin;
+    }
+    bins *= length;
+  }
+
+  std::vector<std::uint64_t> totals(const Input* weights, std::optional<std::int64_t> axis) const {
+    const auto rows = static_cast<std::size_t>(shape_[0]);
+    const auto columns = static_cast<std::size_t>(shape_[1]);
+    const std::size_t inner = axis == 0 ? columns : 1;
+    const std::size_t outer = axis == 1 ? rows : 1;
+    std::vector<std::uint64_t> sums(outer * bins * inner);
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (cells[i] == kNone) continue;
+      sums[(i / columns % outer * bins + cells[i]) * inner + i % inner] +=
+          weights != nullptr ? weights->bits[i] : 1;
+    }
+    return sums;
+  }
+
+  std::deque<LaidOut> kept;
+  std::vector<ArrayView> arrays;
+  std::vector<std::size_t> cells;
+  std::size_t bins = 1;
+
+ private:
+  std::vector<std::int64_t> shape_;
+  Random& random_;
+};
 
 class Histograms : public OnEachIsa {
  protected:
@@ -111,83 +159,55 @@ TEST_P(Histograms, ValuesOnAndBesideEdgesOfEveryType) {
   for (std::size_t trial = 0; trial < 600 && !HasFailure(); ++trial) {
     SCOPED_TRACE("trial " + std::to_string(trial));
     const std::vector<std::int64_t> shape = random_shape(trial);
-    const auto size = static_cast<std::size_t>(shape[0] * shape[1]);
-    std::vector<LaidOut> kept;
-    kept.reserve(4);
-    std::vector<ArrayView> arrays;
+    Joined joined(shape, random_);
+    const std::size_t size = joined.cells.size();
     std::vector<Binning> binnings;
-    std::vector<std::optional<std::size_t>> cells(size, 0);
-    std::size_t count = 1;
-    for (std::size_t array = 0; array < (trial % 4 == 1 ? 2 : 1) && count < 100; ++array) {
+    while (binnings.size() < (trial % 4 == 1 ? 2 : 1) && joined.bins < 100) {
       Input edges = make_edges(random_);
       if (edges.bits.empty()) edges.bits = {0};
       const std::vector<long double> at = values_in(edges);
       binnings.push_back(
-          {kept.emplace_back(edges, std::vector{std::ssize(at)}, true, random_).read_only()});
-      const LaidOut& x =
-          kept.emplace_back(make_values(edges, size, random_), shape, false, random_);
-      arrays.push_back(x.read_only());
-      const std::vector<long double> values = values_in(x.elements());
-      for (std::size_t i = 0; i < size; ++i) {
-        const std::optional<std::size_t> bin = bin_of(values[i], at);
-        cells[i] =
-            bin && cells[i] ? std::optional(*cells[i] * (at.size() - 1) + *bin) : std::nullopt;
-      }
-      count *= at.size() - 1;
+          {joined.kept.emplace_back(edges, std::vector{std::ssize(at)}, true, random_)
+               .read_only()});
+      joined.add(make_values(edges, size, random_), at.size() - 1,
+                 [&](long double value) { return bin_of(value, at); });
     }
     const LaidOut weights(small_weights(size), shape, false, random_);
     const Input addends = weights.elements();
     const ArrayView weights_view = weights.read_only();
     const bool weighted = random_() % 2 == 0;
-    std::vector<std::uint64_t> expected(count);
-    for (std::size_t i = 0; i < size; ++i) {
-      if (cells[i]) expected[*cells[i]] += weighted ? addends.bits[i] : 1;
-    }
-    check_every_schedule(expected, [&](const cpu::Machine& machine, const Plan* plan) {
-      const HistogramOptions options{weighted ? &weights_view : nullptr};
-      return cpu::histogram::compute(check_histogram(arrays, binnings, options), machine, plan)
-          .counts;
-    });
+    const HistogramCall call =
+        check_histogram(joined.arrays, binnings, {weighted ? &weights_view : nullptr});
+    check_every_schedule(joined.totals(weighted ? &addends : nullptr, std::nullopt),
+                         [&](const cpu::Machine& machine, const Plan* plan) {
+                           return cpu::histogram::compute(call, machine, plan).counts;
+                         });
   }
 }
 
 TEST_P(Histograms, JointCountsOfAnyLayoutAndAxis) {
   for (std::size_t trial = 0; trial < 150 && !HasFailure(); ++trial) {
-    const std::vector<std::int64_t> shape = random_shape(trial);
-    const auto columns = static_cast<std::size_t>(shape[1]);
-    const auto size = static_cast<std::size_t>(shape[0]) * columns;
-    std::vector<LaidOut> kept;
-    kept.reserve(3);
-    std::vector<ArrayView> arrays;
+    Joined joined(random_shape(trial), random_);
     std::vector<std::int64_t> lengths;
-    std::vector<std::optional<std::size_t>> cells(size, 0);
-    std::size_t bins = 1;
-    for (std::size_t array = 0; array <= trial % 3; ++array) {
+    while (lengths.size() <= trial % 3) {
       const std::size_t length = 1 + random_() % 6;
-      Input x = make_input(static_cast<DType>(random_() % 9), Pattern::kExtremes, size, random_);
+      Input x = make_input(static_cast<DType>(random_() % 9), Pattern::kExtremes,
+                           joined.cells.size(), random_);
       const std::size_t rarity = 1UL << random_() % 16;
       for (std::uint64_t& bits : x.bits) bits = random_() % rarity == 1 ? bits : random_() % length;
-      arrays.push_back(kept.emplace_back(x, shape, false, random_).read_only());
       lengths.push_back(static_cast<std::int64_t>(length));
-      bins *= length;
-      const std::vector<long double> values = values_in(kept.back().elements());
-      for (std::size_t i = 0; i < size; ++i) {
-        if (values[i] < 0 || values[i] >= length) cells[i].reset();
-        if (cells[i]) cells[i] = *cells[i] * length + static_cast<std::size_t>(values[i]);
-      }
+      joined.add(x, length, [&](long double value) {
+        return value < 0 || value >= length ? kNone : static_cast<std::size_t>(value);
+      });
     }
     const auto axis = std::array<std::optional<std::int64_t>, 3>{{{}, 0, 1}}[random_() % 3];
-    std::vector<std::uint64_t> expected(bins * (!axis ? 1 : axis == 0 ? columns : size / columns));
-    for (std::size_t i = 0; i < size; ++i) {
-      if (!cells[i]) continue;
-      ++expected[axis == 0 ? *cells[i] * columns + i % columns
-                           : *cells[i] + (axis ? i / columns * bins : 0)];
-    }
-    const BincountOptions options{.out_of_range = OutOfRange::kDrop, .axis = axis};
-    check_every_schedule(expected, [&](const cpu::Machine& machine, const Plan* plan) {
-      return cpu::bincount::compute_joint(
-          check_joint_bincount(arrays, lengths, nullptr, options, nullptr), {}, machine, plan);
-    });
+    const JointCall call =
+        check_joint_bincount(joined.arrays, lengths, nullptr,
+                             {.out_of_range = OutOfRange::kDrop, .axis = axis}, nullptr);
+    check_every_schedule(joined.totals(nullptr, axis),
+                         [&](const cpu::Machine& machine, const Plan* plan) {
+                           return cpu::bincount::compute_joint(call, {}, machine, plan);
+                         });
   }
 }
 

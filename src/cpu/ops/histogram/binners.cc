@@ -32,6 +32,7 @@ constexpr std::size_t kCachedSlots = 4096;
 constexpr std::size_t kStepsToPrepare = 4;
 
 class NoBins final : public bincount::Binner {
+ public:
   bool find(const std::byte* /*elements*/, std::size_t size, std::uint32_t* bins) const override {
     std::fill_n(bins, size, UINT32_MAX);
     return true;
@@ -96,7 +97,7 @@ class BinnerOf final : public bincount::Binner {
     if (!even_ && first_bins_.empty()) return search_each(values, size, bins);
     BatchOf<float> places;
     own_kernels_.measure(values, size, ruler_, places.data());
-    return even_ ? settle_even(values, places.data(), size, bins)
+    return even_ ? settle_even(*even_, values, places.data(), size, bins)
                  : search(values, places.data(), size, bins);
   }
 
@@ -162,12 +163,12 @@ class BinnerOf final : public bincount::Binner {
     return even_.has_value();
   }
 
-  bool settle_even(const T* values, const float* places, std::size_t size,
+  bool settle_even(EvenGuess guess, const T* values, const float* places, std::size_t size,
                    std::uint32_t* bins) const {
     BatchOf<std::uint32_t> doubtful;
     std::size_t doubts = 0;
     const bool any_outside =
-        kernels_.guess_even(places, size, *even_, bins, doubtful.data(), doubts);
+        kernels_.guess_even(places, size, guess, bins, doubtful.data(), doubts);
     // Rounded values may all lie on edges. One of the list takes as long as three of the batch.
     if (3 * doubts > size) {
       own_kernels_.step(values, size, ends_.data(), 1, bins);
