@@ -56,8 +56,8 @@ double time_on(std::size_t threads, double work) {
 }
 
 // Other programs could use the cores. So a plan may add only this share to the work of one thread:
-// about a half with 16 threads, and more where there are more to spare.
-double spare_share(const Machine& machine) { return .25 + real(machine.threads) / 80; }
+// two fifths with 16 threads, and more where there are more to spare.
+double spare_share(const Machine& machine) { return .25 + real(machine.threads) / 96; }
 
 // The share of some bytes that a cache cannot hold.
 double beyond(std::size_t cache, std::size_t bytes) {

@@ -61,7 +61,7 @@ Plan Task::plan(Output output) const {
   if (source->size < kMinProbedSize) problem.repeats = kUsualRepeats;
   const Plan plan = make_plan(problem, machine);
   const bool is_sure = plan.schedule == Schedule::kPrivate &&
-                       output.cells * problem.costs.cell_bytes <= machine.l2_bytes;
+                       plan.threads * output.cells * problem.costs.cell_bytes <= machine.l2_bytes;
   // Repeats cost most where they leave cells open.
   const bool direct = plan.schedule == Schedule::kDirect;
   const bool risky = direct && problem.costs.in_place == InPlace::kFirst;

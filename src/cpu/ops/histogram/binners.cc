@@ -28,8 +28,10 @@ constexpr std::size_t kMaxSlots = std::size_t{1} << 22;
 // The slots of a few edges, which then seldom share one, take half the L1 cache.
 constexpr std::size_t kCachedSlots = 4096;
 
-// Preparing a guess takes as long, for each bin, as this many steps of a search.
+// In steps of a search: the time to prepare the kernels for a bin, and to do without them for a
+// value among even bins.
 constexpr std::size_t kStepsToPrepare = 4;
+constexpr std::size_t kStepsToGuess = 3;
 
 class NoBins final : public bincount::Binner {
  public:
@@ -73,6 +75,8 @@ class BinnerOf final : public bincount::Binner {
   BinnerOf(ElementFormat format, std::size_t bins, Buffer<T> starts, T most)
       : format_(format), bins_(bins), starts_(std::move(starts)), ruler_{starts_[0], most} {
     last_ = starts_.size() - 1;
+    bins_per_unit_ = static_cast<double>(last_) /
+                     (static_cast<double>(starts_[last_]) - static_cast<double>(starts_[0]));
     first_ =
         static_cast<std::size_t>(std::ranges::upper_bound(starts_, starts_[0]) - starts_.begin()) -
         1;
@@ -81,13 +85,15 @@ class BinnerOf final : public bincount::Binner {
   // `low` and `high` are the outer edges, less the offset.
   void prepare(long double low, long double high, std::size_t size) {
     const std::size_t inner = last_ - first_;
-    if (size * std::bit_width(inner) <= kStepsToPrepare * inner) return;
-    ends_.resize(bins_ + 1);
-    std::fill_n(ends_.begin(), first_, kLowest<T>);
-    for (std::size_t bin = first_; bin < last_; ++bin) ends_[bin] = predecessor(starts_[bin + 1]);
-    std::fill(&ends_[last_], ends_.end(), kHighest<T>);
-    if (!try_even(low, high))
-      prepare_search(std::min({size, std::max(kCachedSlots, 2 * inner), kMaxSlots}));
+    const std::size_t probe = starts_.size() / 3;
+    const bool looks_even =
+        std::max(guess_of(starts_[probe]), probe) - std::min(guess_of(starts_[probe]), probe) <= 1;
+    if (size * (looks_even ? kStepsToGuess : std::bit_width(inner)) <= kStepsToPrepare * inner)
+      return;
+    find_ends();
+    if (try_even(low, high)) return;
+    skip_empty_bins();
+    prepare_search(std::min({size, std::max(kCachedSlots, 2 * (last_ - first_)), kMaxSlots}));
   }
 
   bool find(const std::byte* elements, std::size_t size, std::uint32_t* bins) const override {
@@ -102,16 +108,54 @@ class BinnerOf final : public bincount::Binner {
   }
 
  private:
+  void find_ends() {
+    ends_.resize(bins_ + 1);
+    std::fill_n(ends_.begin(), first_, kLowest<T>);
+    for (std::size_t bin = first_; bin < last_; ++bin) ends_[bin] = predecessor(starts_[bin + 1]);
+    std::fill(&ends_[last_], ends_.end(), kHighest<T>);
+  }
+
+  // Many edges may lie between two integers. Where most bins can so get no value, a search would
+  // spend its steps on them. It then runs on the others, under new numbers.
+  void skip_empty_bins() {
+    Buffer<std::uint32_t> names(starts_.size() + 1);
+    std::size_t count = 0;
+    for (std::size_t bin = first_; bin <= last_; ++bin) {
+      names[count] = static_cast<std::uint32_t>(bin);
+      count += bin == last_ || starts_[bin] < starts_[bin + 1] ? 1 : 0;
+    }
+    if (2 * count > last_ - first_) return;
+    for (std::size_t i = 0; i < count; ++i) starts_[i] = starts_[names[i]];
+    starts_.resize(count);
+    names[count] = static_cast<std::uint32_t>(std::exchange(bins_, count));
+    names_ = std::move(names);
+    first_ = 0;
+    last_ = count - 1;
+    find_ends();
+  }
+
+  // Were the bins even.
+  std::size_t guess_of(T value) const {
+    const double place =
+        (static_cast<double>(value) - static_cast<double>(ruler_.least)) * bins_per_unit_;
+    return place > 0 ? static_cast<std::size_t>(std::min(place, static_cast<double>(last_))) : 0;
+  }
+
+  std::size_t bin_of(T value) const {
+    const std::size_t guess = guess_of(value);
+    if (starts_[guess] <= value && (guess == last_ || value < starts_[guess + 1])) return guess;
+    std::size_t bin = 0;
+    for (std::size_t count = starts_.size(); count > 1; count -= count / 2)
+      bin += count / 2 * static_cast<std::size_t>(starts_[bin + count / 2] <= value);
+    return bin;
+  }
+
   // For few values among many edges.
   bool search_each(const T* values, std::size_t size, std::uint32_t* bins) const {
-    for (std::size_t i = 0; i < size; ++i) {
-      const T value = values[i];
-      std::size_t bin = 0;
-      for (std::size_t count = starts_.size(); count > 1; count -= count / 2)
-        bin += starts_[bin + count / 2] <= value ? count / 2 : 0;
-      bins[i] =
-          static_cast<std::uint32_t>(ruler_.least <= value && value <= ruler_.most ? bin : bins_);
-    }
+    std::transform(values, values + size, bins, [&](T value) {
+      const bool is_inside = ruler_.least <= value && value <= ruler_.most;
+      return static_cast<std::uint32_t>(is_inside ? bin_of(value) : bins_);
+    });
     return std::find(bins, bins + size, bins_) != bins + size;
   }
 
@@ -224,17 +268,20 @@ class BinnerOf final : public bincount::Binner {
     for (std::size_t i = 0; i < size; ++i) bins[i] = first_bins[bins[i]];
     for (std::uint32_t stride = (1U << steps_) / 2; stride > 0; stride /= 2)
       own_kernels_.step(values, size, &ends_[stride - 1], stride, bins);
+    if (const std::uint32_t* names = names_.data())
+      std::transform(bins, bins + size, bins, [names](std::uint32_t bin) { return names[bin]; });
     return any_outside;
   }
 
   const PlaceKernels& kernels_ = PlaceKernels::get();
   const ValueKernels<T>& own_kernels_ = std::get<ValueKernels<T>>(kernels_.by_type);
   const ElementFormat format_;
-  const std::size_t bins_;
-  const Buffer<T> starts_;
+  std::size_t bins_;
+  Buffer<T> starts_;
   Ruler<T> ruler_;
   std::size_t first_;  // The bins of the least value within the edges, and of the largest.
   std::size_t last_;
+  double bins_per_unit_;
   Buffer<T> ends_;  // The largest value before the next bin. From the last on, none is larger.
 
   std::optional<EvenGuess> even_;
@@ -242,6 +289,7 @@ class BinnerOf final : public bincount::Binner {
   SlotGrid grid_;
   int steps_ = 0;
   Buffer<std::uint32_t> first_bins_;  // That a value in each slot can have.
+  Buffer<std::uint32_t> names_;       // The caller's numbers of the bins, if they differ.
 };
 
 template <class T, class Edge>
