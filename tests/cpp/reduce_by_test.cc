@@ -171,11 +171,11 @@ TEST_P(ReduceBy, SharesLargeInputsAmongThreads) {
     check(make_case(random_, 200'000), static_cast<Aggregate>(i % kAggregateNames.size()));
 }
 
-TEST_P(ReduceBy, AddsNarrowFloatsAlongTheLastAxis) {
+TEST_P(ReduceBy, AddsFloatsAlongTheLastAxis) {
   for (std::size_t done = 0; done < 40 && !HasFailure();) {
     Case test = make_case(random_, 3000);
     const ElementFormat format = format_of(test.values.dtype);
-    if (test.slabs * test.width < 3 || !is_float(format) || format.width == 8) continue;
+    if (test.slabs * test.width < 3 || !is_float(format)) continue;
     test.slabs *= std::exchange(test.width, 1);
     test.skip_nan = false;
     check(test, ++done % 2 == 0 ? kSum : kMean);

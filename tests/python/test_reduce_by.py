@@ -102,14 +102,17 @@ def test_spreads_against_fractions(values, ddof):
 
 
 @pytest.mark.parametrize("dtype", [dtype for dtype in DTYPES if dtype not in FLOATS], ids=str)
-def test_integers_against_fractions(dtype):
-    ids = np.arange(60) % 5
-    values = random_bits(dtype, (60, 2))
+@pytest.mark.parametrize("width", [2, 11])
+def test_integers_against_fractions(dtype, width):
+    ids = np.arange(200) % 5
+    values = random_bits(dtype, (200, width))
     cells = columns_of(ids, values.view(np.uint8) != 0 if dtype.kind == "b" else values, 5)
     means = tm.reduce_by(ids, values, "mean").ravel().tolist()
     assert means == [float(sum(cell) / len(cell)) for cell in cells]
-    if dtype.itemsize < 8:
-        assert tm.reduce_by(ids, values, "sum").ravel().tolist() == [sum(cell) for cell in cells]
+    if dtype.itemsize == 8:
+        values = values >> 7
+        cells = columns_of(ids, values, 5)
+    assert tm.reduce_by(ids, values, "sum").ravel().tolist() == [sum(cell) for cell in cells]
 
 
 @pytest.mark.parametrize("op", OPS)
@@ -272,13 +275,14 @@ def test_a_few_odd_values_give_the_same_bits_along_any_axis(dtype, odd, groups):
 
 
 @pytest.mark.parametrize("op", ["sum", "mean"])
-def test_a_tiny_value_breaks_a_tie_along_the_last_axis(op):
-    values = np.zeros((9, 64), np.float32)
-    values[:, :2] = 1, 2.0**-24
-    values[::2, 2] = 2.0**-100
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_tiny_value_breaks_a_tie_along_the_last_axis(op, dtype):
+    values, unit = np.zeros((9, 64), dtype), float(np.finfo(dtype).eps)
+    values[:, :2] = 1, unit / 2
+    values[::2, 2] = 2.0**-100 if op == "mean" else 2.0**-120
     ids = np.r_[np.zeros(32, int), np.full(32, -1)]
     found = tm.reduce_by(ids, values, op, axis=1, length=2, out_of_range="drop", fill_value=7)
-    expected = [[(1 + 2.0**-23 * (i % 2 == 0)) / (1 if op == "sum" else 32), 7] for i in range(9)]
+    expected = [[(1 + unit * (i % 2 == 0)) / (1 if op == "sum" else 32), 7] for i in range(9)]
     assert found.tolist() == expected
 
 
@@ -353,6 +357,7 @@ def test_a_later_band_names_its_own_empty_group():
         ([0, 2], [1, 2], {"op": "last"}, ValueError, "group 1 is empty.*fill_value"),
         ([0, 2], np.ones((2, 8), int), {"op": "min"}, ValueError, "group 1 is empty"),
         ([1, 1], [2**62, 2**62], {}, OverflowError, "sum of group 1"),
+        ([1, 1], np.full((2, 8), 2**62), {}, OverflowError, "sum of group 1"),
         ([0], np.int8([1]), {"op": "max", "fill_value": 300}, OverflowError, "fill_value 300"),
         ([0], [1], {"ddof": 1}, ValueError, "takes none"),
     ],

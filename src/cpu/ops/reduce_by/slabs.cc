@@ -1,6 +1,7 @@
-// Sums and means of narrow floats along the fastest axis. Four slabs share a table of plain
-// doubles. A sum there is exact unless it has a value far below the slab's largest, and even then
-// its rounding is nearly always certain. A slab for which it is not is done again by `add_values`.
+// Sums and means of floats along the fastest axis. Four slabs share a table of plain doubles, in
+// pairs if the values are doubles too. A sum there is exact unless it has a value far below the
+// slab's largest, and even then its rounding is nearly always certain. A slab for which it is not
+// is done again by `add_values`.
 #include "cpu/ops/reduce_by/kernels/slabs.h"
 
 #include <algorithm>
@@ -30,7 +31,7 @@ constexpr std::int64_t kMaxCount = 4096;
 constexpr std::size_t kMinRows = 32;
 
 // A thread's sums and doubts, and a count.
-constexpr std::size_t kGroupBytes = sizeof(Four<double>) + 2 * sizeof(double);
+constexpr std::size_t kGroupBytes = 2 * sizeof(Four<double>) + 2 * sizeof(double);
 
 // What the slabs share. Dropped ids make one more group, the last.
 struct Grouping {
@@ -46,7 +47,7 @@ class SlabAdder {
       : job_(job), grouping_(grouping), results_(results) {}
 
   void add_from(std::size_t first) {
-    std::memset(sums_, 0, (job_.groups + 1) * sizeof *sums_);
+    std::memset(sums_, 0, parts_ * (job_.groups + 1) * sizeof *sums_);
     Four<const std::byte*> slabs;
     for (std::size_t i = 0; i < kSlabsAtOnce; ++i)
       slabs[i] = address_of(values_, std::min(first + i, job_.slabs - 1) * job_.rows);
@@ -70,15 +71,19 @@ class SlabAdder {
  private:
   std::size_t batch_from(std::size_t row) const { return std::min(kBatchSize, job_.rows - row); }
 
-  // Returns false if some value is not finite.
+  // The most that the last part of a sum of this many values can be, over the largest of those.
+  double reach(double count) const { return parts_ == 1 ? count : count * count * 0x1p-53; }
+
+  // Returns false if some value is huge, or not finite.
   bool find_doubts(std::size_t slab) {
     double largest = 0;
     for (const Four<Magnitudes>& batch : magnitudes_) {
-      if (!std::isfinite(batch[slab % kSlabsAtOnce].largest)) return false;
-      largest = std::max<double>(largest, batch[slab % kSlabsAtOnce].largest);
+      if (!(batch[slab % kSlabsAtOnce].largest < kHugeWeight)) return false;
+      largest = std::max(largest, batch[slab % kSlabsAtOnce].largest);
     }
-    // No sum has 2^53 of the last places of a value from here up.
-    const double fine = largest * fine_share_;
+    // No such part has 2^53 of the last places of a value from here up.
+    const int digits = std::countr_zero(values_.format.infinity) + 1;
+    const double fine = largest * std::ldexp(reach(grouping_.largest_count), digits - 53);
     has_doubts_ = false;
     for (std::size_t row = 0; row < job_.rows; row += kBatchSize) {
       if (!(magnitudes_[row / kBatchSize][slab % kSlabsAtOnce].least < fine)) continue;
@@ -90,7 +95,8 @@ class SlabAdder {
       for (std::size_t i = 0; i < batch_from(row); ++i) {
         const std::uint32_t group = grouping_.groups[row + i];
         if (std::abs(values[i]) >= fine || values[i] == 0 || group == job_.groups) continue;
-        doubts_[group] = grouping_.counts[group] * grouping_.counts[group] * largest * 0x1p-53;
+        const double count = grouping_.counts[group];
+        doubts_[group] = std::max(count * reach(count) * 0x1p-53 * largest, 0x1p-1000);
       }
     }
     return true;
@@ -105,14 +111,16 @@ class SlabAdder {
     for (std::size_t first = 0; first < job_.groups; first += kBlockSize) {
       const std::size_t size = std::min(kBlockSize, job_.groups - first);
       std::byte* to = results + first * values_.format.width;
-      for (std::size_t i = 0; i < size; ++i) sums.high[i] = sums_[first + i][lane];
+      const Four<double>* own = sums_ + parts_ * first;
+      for (std::size_t i = 0; i < size; ++i) sums.high[i] = own[parts_ * i][lane];
       if (quotient.divides) std::copy_n(&grouping_.counts[first], size, sums.count.data());
-      if (!has_doubts_) {
+      if (!has_doubts_ && parts_ == 1) {
         kernels.round_exact(sums, size, quotient, to);
         continue;
       }
-      std::fill_n(sums.low.data(), size, 0);
-      std::copy_n(&doubts_[first], size, sums.doubt.data());
+      sums.clear_errors(size);
+      for (std::size_t i = 0; parts_ == 2 && i < size; ++i) sums.low[i] = own[2 * i + 1][lane];
+      if (has_doubts_) std::copy_n(&doubts_[first], size, sums.doubt.data());
       if (kernels.round(sums, size, quotient, to, unproved.data()) > 0) return false;
     }
     return true;
@@ -123,11 +131,10 @@ class SlabAdder {
   std::byte* results_;
   const Layout& values_ = job_.call.values;
   const SlabKernels& kernels_ = SlabKernels::get();
-  const double fine_share_ =
-      std::ldexp(grouping_.largest_count, std::countr_zero(values_.format.infinity) + 1 - 53);
+  const std::size_t parts_ = values_.format.width == 8 ? 2 : 1;  // Of a sum.
   Scratch<double> storage_;
   Four<double>* sums_ =
-      reinterpret_cast<Four<double>*>(storage_.reserve(kSlabsAtOnce * (job_.groups + 1)));
+      reinterpret_cast<Four<double>*>(storage_.reserve(kSlabsAtOnce * parts_ * (job_.groups + 1)));
   Buffer<Four<Magnitudes>> magnitudes_{divide_up(job_.rows, kBatchSize)};  // Of each batch.
   Buffer<double> doubts_{job_.groups};
   bool has_doubts_ = false;
@@ -140,10 +147,9 @@ bool suits_slabs(const Job& job, std::size_t threads) {
   const bool lies_plainly = values.has_plain_rows() && values.inner.size >= job.rows;
   const bool fits = threads * job.groups * kGroupBytes + 4 * job.rows <= job.table_bytes / 2;
   // With fewer slabs, half the threads or lanes would idle. With more groups, tables waste time.
-  return adds && is_float(values.format) && values.format.width < 8 && !call.skips_nan &&
-         job.width == 1 && job.imposed == nullptr && lies_plainly && fits &&
-         job.slabs > 2 * threads && job.rows >= std::max(kMinRows, job.groups / 2) &&
-         job.rows <= job.groups * kMaxCount;
+  return adds && is_float(values.format) && !call.skips_nan && job.width == 1 &&
+         job.imposed == nullptr && lies_plainly && fits && job.slabs > 2 * threads &&
+         job.rows >= std::max(kMinRows, job.groups / 2) && job.rows <= job.groups * kMaxCount;
 }
 
 }  // namespace

@@ -267,7 +267,52 @@ bool add_few(const Segments& segments, bool divides, std::byte* results) {
   return hn::AllTrue(d, exact);
 }
 
+// A stack's sum fits a double, or for 64-bit integers one for each half. Signed ones are made
+// unsigned on the way.
+template <class Bits>
+void add_integers(const Segments& segments, ElementFormat format, Estimates& sums) {
+  const Doubles d;
+  const hn::RebindToUnsigned<Doubles> du;
+  const std::uint64_t sign = format.kind == Kind::kSigned ? format.sign_bit() : 0;
+  const auto flip = hn::Set(du, sign);
+  const hn::Rebind<Bits, Doubles> narrow;
+  const auto ceiling = hn::Set(narrow, static_cast<Bits>(format.max_key()));
+  struct State {
+    hn::Vec<decltype(du)> whole;  // It may wrap.
+    hn::Vec<decltype(du)> upper;
+  };
+  const auto add = [&](State& state, auto at, const Bits* row) TALLYMARK_SIMD_LAMBDA {
+    const auto bits = at.load(narrow, row);
+    const auto x =
+        hn::Xor(resize_lanes(du, sizeof(Bits) == 1 ? hn::Min(bits, ceiling) : bits), flip);
+    state.whole = hn::Add(state.whole, x);
+    if constexpr (sizeof(Bits) == 8) state.upper = hn::Add(state.upper, hn::ShiftRight<32>(x));
+  };
+  // Of under 2^52.
+  const auto as_double = [&](auto number) TALLYMARK_SIMD_LAMBDA {
+    const Vector anchor = hn::Set(d, 0x1p52);
+    return hn::Sub(hn::Or(hn::BitCast(d, number), anchor), anchor);
+  };
+  for_each_stack<Bits>(segments, kMaxStack, [&](const Stack<Bits>& stack) TALLYMARK_SIMD_LAMBDA {
+    const Vector rows = hn::Set(d, static_cast<int>(stack.size));
+    const Vector excess = hn::Mul(rows, hn::Set(d, static_cast<double>(sign)));
+    const auto finish = [&](const State& state, auto at) TALLYMARK_SIMD_LAMBDA {
+      const Vector lower = as_double(hn::Sub(state.whole, hn::ShiftLeft<32>(state.upper)));
+      Sum sum{
+          hn::MulSub(as_double(state.upper), hn::Set(d, 0x1p32), excess), {}, hn::Zero(d), rows};
+      sum.low = two_sum(sum.high, lower);
+      sum.join(sums, stack.first_cell + at.offset, stack.is_first);
+    };
+    sum_columns(d, stack, segments.width, State{hn::Zero(du), hn::Zero(du)}, add, finish);
+  });
+}
+
 bool add_segments(const Segments& segments, ElementFormat format, bool skips_nan, Estimates& sums) {
+  if (!is_float(format)) {
+    visit_width(format.width,
+                [&]<class Bits>(Bits) HWY_ATTR { add_integers<Bits>(segments, format, sums); });
+    return false;
+  }
   return visit_float(format, [&]<class Float>(Float*) HWY_ATTR {
     if constexpr (sizeof(Float) == 8) {
       const auto same = [](Vector value, std::size_t) TALLYMARK_SIMD_LAMBDA { return value; };

@@ -43,11 +43,11 @@ struct SegmentKernels {
   // Returns false if they may be wrong, or one is a NaN.
   bool (*add_few)(const Segments& segments, bool divides, std::byte* results);
 
-  // For floats. Returns whether QuotientKernels::round_exact will do, and then writes no `low` or
+  // Returns whether QuotientKernels::round_exact will do, and then writes no `low` or
   // `doubt`.
   bool (*add)(const Segments& segments, ElementFormat format, bool skips_nan, Estimates& sums);
 
-  // The same for the squares of their deviations from each cell's centre.
+  // The same for the squares of floats' deviations from each cell's centre.
   void (*add_squares)(const Segments& segments, ElementFormat format, bool skips_nan,
                       const Block<double>& centres, Estimates& sums);
 

@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "cpu/ops/reduce_by/kernels/slabs.cc"
 #include <hwy/foreach_target.h>
 
+#include "cpu/accumulate/means/kernels/exact-inl.h"
 #include "cpu/accumulate/means/kernels/floats-inl.h"
 #include "cpu/simd-inl.h"
 
@@ -20,9 +21,9 @@ using reduce_by::Magnitudes;
 template <class Float>
 Four<Magnitudes> add_slabs_of(const Four<const std::byte*> slabs, const std::uint32_t* groups,
                               std::size_t size, Four<double>* sums) {
-  const hn::ScalableTag<float> d;
+  using Lane = std::conditional_t<sizeof(Float) == 8, double, float>;
+  const hn::ScalableTag<Lane> d;
   const hn::CappedTag<double, 4> dd;
-  const hn::Rebind<float, decltype(dd)> df;
   Four<Range> ranges;
   ranges.fill(Range::none());
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
@@ -33,19 +34,36 @@ Four<Magnitudes> add_slabs_of(const Four<const std::byte*> slabs, const std::uin
       ranges[slab].meet(floats);
       return floats;
     };
-    HWY_ALIGN std::array<float, 4 * hn::MaxLanes(d)> by_id;
+    HWY_ALIGN std::array<Lane, 4 * hn::MaxLanes(d)> by_id;
     hn::StoreInterleaved4(load(0), load(1), load(2), load(3), d, by_id.data());
     for (std::size_t i = 0; i < at.lanes; ++i) {
-      double* sum = sums[groups[at.offset + i]].data();
+      const std::size_t group = groups[at.offset + i];
       for (std::size_t k = 0; k < 4; k += hn::Lanes(dd)) {
-        const auto addend = hn::PromoteTo(dd, hn::Load(df, &by_id[4 * i + k]));
-        hn::StoreU(hn::Add(hn::LoadU(dd, sum + k), addend), dd, sum + k);
+        const auto addend = hn::Load(hn::Rebind<Lane, decltype(dd)>(), &by_id[4 * i + k]);
+        if constexpr (sizeof(Float) == 8) {
+          double* sum = &sums[2 * group][k];
+          double* errors = &sums[2 * group + 1][k];
+          auto total = hn::LoadU(dd, sum);
+          hn::StoreU(hn::Add(hn::LoadU(dd, errors), two_sum(total, addend)), dd, errors);
+          hn::StoreU(total, dd, sum);
+        } else {
+          double* sum = &sums[group][k];
+          hn::StoreU(hn::Add(hn::LoadU(dd, sum), hn::PromoteTo(dd, addend)), dd, sum);
+        }
       }
     }
   });
   const auto magnitudes = [&](const Range& range) TALLYMARK_SIMD_LAMBDA {
-    return Magnitudes{std::bit_cast<float>(hn::ReduceMax(Range::Words(), range.top)),
-                      std::bit_cast<float>(hn::ReduceMin(Range::Words(), range.bottom))};
+    const Range::Words du;
+    if constexpr (sizeof(Float) == 8) {
+      const std::uint64_t top = hn::ReduceMax(du, hn::DupOdd(range.top));
+      const std::uint64_t bottom = hn::ReduceMin(du, hn::DupOdd(range.bottom));
+      return Magnitudes{std::bit_cast<double>(top << 32 | UINT32_MAX),
+                        std::bit_cast<double>(bottom << 32)};
+    } else {
+      return Magnitudes{std::bit_cast<float>(hn::ReduceMax(du, range.top)),
+                        std::bit_cast<float>(hn::ReduceMin(du, range.bottom))};
+    }
   };
   return {magnitudes(ranges[0]), magnitudes(ranges[1]), magnitudes(ranges[2]),
           magnitudes(ranges[3])};
@@ -54,8 +72,7 @@ Four<Magnitudes> add_slabs_of(const Four<const std::byte*> slabs, const std::uin
 Four<Magnitudes> add_slabs(const Four<const std::byte*>& slabs, ElementFormat format,
                            const std::uint32_t* groups, std::size_t size, Four<double>* sums) {
   return visit_float(format, [&]<class Float>(Float*) HWY_ATTR {
-    using Narrow = std::conditional_t<sizeof(Float) == 8, float, Float>;
-    return add_slabs_of<Narrow>(slabs, groups, size, sums);
+    return add_slabs_of<Float>(slabs, groups, size, sums);
   });
 }
 

@@ -13,15 +13,16 @@ namespace tallymark::cpu::reduce_by {
 template <class T>
 using Four = std::array<T, 4>;
 
+// Close bounds on them.
 struct Magnitudes {
-  float largest;  // Or NaN, if any is.
-  float least;    // Just below that of any but the zeros. NaN if there are no others.
+  double largest;  // Not finite if any value is not.
+  double least;    // Of all but the zeros. NaN if there are no others.
 };
 
 struct SlabKernels {
   static const SlabKernels& get();
 
-  // Adds floats that are narrower than doubles to the sums of their groups.
+  // Adds floats to the sums of their groups. For doubles, the sum of its errors follows each.
   Four<Magnitudes> (*add)(const Four<const std::byte*>& slabs, ElementFormat format,
                           const std::uint32_t* groups, std::size_t size, Four<double>* sums);
 };
