@@ -38,6 +38,34 @@ HWY_INLINE Grouping grouping_for(PlainRows<Key> rows, Goal goal) {
   return {Fold::kShort, std::min(std::bit_ceil(std::max(span, rows.width)), kN), 1};
 }
 
+// How to prefetch, as in Ahead and Prefetcher.
+struct Pace {
+  std::ptrdiff_t distance;
+  std::size_t share;
+};
+
+template <std::size_t kKeys, class Key>
+HWY_INLINE Pace pace_for(PlainRows<Key> all, Grouping grouping, bool searched) {
+  const auto [fold, slot, loads] = grouping;
+  const std::size_t per_vector = kLanes<Key> / slot;
+  const std::size_t row_bytes = all.width * sizeof(Key);
+  const bool dense = all.stride == static_cast<std::ptrdiff_t>(all.width);
+  std::ptrdiff_t distance = 0;
+  if (fold == Fold::kStreamed && (dense || row_bytes > 2 * kReadAheadBytes)) {
+    distance = kReadAheadBytes / sizeof(Key);
+  } else if (!dense) {
+    distance = steps_ahead<Key>(all.stride * static_cast<std::ptrdiff_t>(per_vector),
+                                all.width * per_vector);
+  }
+  // Memory would stand idle during the later steps, so every turn of every step prefetches an equal
+  // share of the dense rows that follow.
+  const std::size_t searches = searched ? per_vector * divide_up(all.width, kLanes<Key>) : 0;
+  const bool paces = distance == 0 || (dense && searched && row_bytes < kReadAheadBytes);
+  const std::size_t share =
+      !paces ? 0 : divide_up(per_vector * row_bytes, kKeys * (loads + 1) + searches);
+  return {distance, share};
+}
+
 template <class Key>
 HWY_NOINLINE void halve(Key* slots, std::size_t slot, std::size_t vectors, Prefetcher ahead) {
   const Tag<Key> d;
@@ -58,27 +86,12 @@ void along_with(PlainRows<Key> all, Goal goal, KeyArrays<Key> keys, std::int64_t
   const auto [fold, slot, loads] = grouping_for(all, goal);
   const std::size_t per_vector = kLanes<Key> / slot;
   const std::size_t row_bytes = all.width * sizeof(Key);
-  const std::size_t row_vectors = divide_up(all.width, kLanes<Key>);
   // A group that is searched must still be in the L1 cache then.
   const std::size_t cached = places == nullptr ? kGroupVectors : 2 * kTileBytes / row_bytes;
   const std::size_t vectors_each = fold == Fold::kStreamed ? cached : 3 * kGroupVectors / loads;
   const std::size_t group = per_vector * std::clamp<std::size_t>(vectors_each, 1, kGroupVectors);
 
-  const bool dense = all.stride == static_cast<std::ptrdiff_t>(all.width);
-  std::ptrdiff_t distance = 0;
-  if (fold == Fold::kStreamed && (dense || row_bytes > 2 * kReadAheadBytes)) {
-    distance = kReadAheadBytes / sizeof(Key);
-  } else if (!dense) {
-    distance = steps_ahead<Key>(all.stride * static_cast<std::ptrdiff_t>(per_vector),
-                                all.width * per_vector);
-  }
-  // Memory would stand idle during the later steps, so every turn of every step prefetches an equal
-  // share of the dense rows that follow.
-  const std::size_t searches = places == nullptr ? 0 : per_vector * row_vectors;
-  const bool paces = distance == 0 || (dense && searches > 0 && row_bytes < kReadAheadBytes);
-  const std::size_t share =
-      !paces ? 0 : divide_up(per_vector * row_bytes, kKeys * (loads + 1) + searches);
-
+  const auto [distance, share] = pace_for<kKeys>(all, {fold, slot, loads}, places != nullptr);
   const auto orders = orders_of<Key, kKeys>(goal);
   Slots<Key, kKeys> slots;
   for (std::size_t first = 0; first < all.count; first += group) {
