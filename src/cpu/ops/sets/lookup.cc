@@ -7,6 +7,7 @@
 
 #include "core/chunks.h"
 #include "core/unique.h"
+#include "cpu/keyset/kernels/lookup.h"
 #include "cpu/ops/sets/few.h"
 #include "cpu/ops/sets/texts.h"
 #include "cpu/read/block_reader.h"
@@ -135,21 +136,40 @@ Buffer<std::byte> answers_by_codes(const Index& index, const KeyColumn& column, 
   known.resize(known.size() + for_missing.size());
   std::ranges::copy(for_missing, known.end() - for_missing.size());
 
+  // A filter mostly names a few values, whose codes are quicker to compare with.
+  constexpr std::size_t kMaxCompared = 16;
+  const bool inverts = question == Question::kIsNotIn;
+  std::vector<std::uint64_t> among;
+  for (std::size_t code = 0;
+       question != Question::kWhere && code < known.size() && among.size() <= kMaxCompared;
+       ++code) {
+    if ((known[code] != std::byte{0}) != inverts) among.push_back(code);
+  }
+
   const Layout codes = codes_of(column.elements);
   Answers answers(codes.size, question);
-  const auto copy_answers = [&]<class Answer>(const Answer* table) {
-    for_each_streamed_chunk(codes.size, 16, threads, [&](std::size_t begin, std::size_t end) {
-      BlockReader reader(codes, begin, end);
-      for (Elements block = reader.next(); block.size > 0; block = reader.next()) {
-        std::ranges::transform(
-            std::span(reinterpret_cast<const std::uint32_t*>(block.data), block.size),
-            reinterpret_cast<Answer*>(answers.at(block.position)),
-            [table](std::uint32_t code) { return table[code]; });
-      }
-    });
+  const auto copy_answers = [&]<class Answer>(const Answer* table, Elements block) {
+    std::ranges::transform(
+        std::span(reinterpret_cast<const std::uint32_t*>(block.data), block.size),
+        reinterpret_cast<Answer*>(answers.at(block.position)),
+        [table](std::uint32_t code) { return table[code]; });
   };
-  question == Question::kWhere ? copy_answers(reinterpret_cast<const std::int64_t*>(known.data()))
-                               : copy_answers(known.data());
+  const auto match = LookupKernels<std::uint32_t>::get().match;
+  for_each_streamed_chunk(codes.size, 16, threads, [&](std::size_t begin, std::size_t end) {
+    for (Block<std::uint32_t> own; begin < end; begin += kBlockSize) {
+      const Elements block{reinterpret_cast<std::byte*>(own.data()),
+                           std::min(kBlockSize, end - begin), begin};
+      gather(codes, begin, block.size, reinterpret_cast<std::byte*>(own.data()));
+      if (question == Question::kWhere) {
+        copy_answers(reinterpret_cast<const std::int64_t*>(known.data()), block);
+      } else if (among.size() > kMaxCompared) {
+        copy_answers(known.data(), block);
+      } else {
+        match(block.data, block.size, sizeof own[0], among, inverts,
+              reinterpret_cast<std::uint8_t*>(answers.at(begin)));
+      }
+    }
+  });
   return answers.release();
 }
 
