@@ -14,7 +14,7 @@ from distributed import Client, get_client, wait
 from distributions import Array, draw, random_ids, zipf_ranks
 from flox import groupby_reduce
 from report import table
-from timing import HOPELESS, median_seconds, python_timer
+from timing import median_seconds, python_timer
 
 import tallymark.dask as tmd
 
@@ -83,6 +83,8 @@ def rows() -> Iterator[Row]:
         yield Row(f"bincount: {x}", [(x,)], tmd.bincount, da.bincount)
         for weights in "float32", "float64", "lognormal":
             yield Row(f"sums: {x}, {weights}", [(x,), (weights,)], tmd.bincount, da.bincount)
+        inexact = partial(tmd.bincount, exact=False)
+        yield Row(f"inexact sums: {x}, float64", [(x,), ("float64",)], inexact, da.bincount)
     for x in "experts", "tokens", "hashes":
         yield Row(f"unique: {x}", [(x, CHUNK // 4)], tmd.unique, da.unique)
     yield Row("unique: distinct", [("distinct", CHUNK // 32)], tmd.unique, da.unique)
@@ -117,13 +119,9 @@ def compare(row: Row) -> list[str]:
     def compute(lazy: Callable[..., Any]) -> Any:
         return dask.compute(lazy(*arrays))[0]
 
-    start = time.perf_counter()
-    expected = compute(row.peer)
-    peer = time.perf_counter() - start
-    np.testing.assert_allclose(compute(row.ours), expected, rtol=1e-4, atol=1e-6)
+    np.testing.assert_allclose(compute(row.ours), compute(row.peer), rtol=1e-4, atol=1e-6)
     ours = median_seconds(python_timer(partial(compute, row.ours)))
-    if peer < HOPELESS * ours:
-        peer = median_seconds(python_timer(partial(compute, row.peer)))
+    peer = median_seconds(python_timer(partial(compute, row.peer)), best=ours)
     return [row.name, f"{1000 * ours:.0f} ms", f"{1000 * peer:.0f} ms", f"{peer / ours:.1f}x"]
 
 
@@ -152,9 +150,6 @@ def main() -> None:
         print(table(["call", "graph", "its tasks", "number"], list(time_graphs(options.graphs))))
         return
     with Client(n_workers=WORKERS, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        # The first call of each library makes the workers import it.
-        ids = da.zeros(100, chunks=10, dtype=int)
-        dask.compute(tmd.bincount(ids), with_flox("sum", 1, ids, ids / 2))
         lines = [compare(row) for row in rows() if re.search(options.filter, row.name)]
     print(table(["row", "ours", "peer", "ratio"], lines))
 
