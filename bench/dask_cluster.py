@@ -134,11 +134,11 @@ def time_graphs(chunks: int) -> Iterator[list[str]]:
         "unique, split_out=4": lambda: tmd.unique(x, split_out=4),
     }
     for name, call in calls.items():
-        start = time.perf_counter()
+        start = time.process_time()
         graph = call().__dask_graph__()
-        built = time.perf_counter()
+        built = time.process_time()
         tasks = len(dict(graph))
-        yield [name, f"{built - start:.2f} s", f"{time.perf_counter() - built:.1f} s", str(tasks)]
+        yield [name, f"{built - start:.2f} s", f"{time.process_time() - built:.1f} s", str(tasks)]
 
 
 def main() -> None:
@@ -150,6 +150,9 @@ def main() -> None:
         print(table(["call", "graph", "its tasks", "number"], list(time_graphs(options.graphs))))
         return
     with Client(n_workers=WORKERS, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+        # A new cluster is slow for a while, as its processes import each library.
+        ids = da.zeros(100, chunks=10, dtype=int)
+        dask.compute(tmd.bincount(ids), with_flox("sum", 1, ids, ids / 2))
         lines = [compare(row) for row in rows() if re.search(options.filter, row.name)]
     print(table(["row", "ours", "peer", "ratio"], lines))
 
