@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "cpu/accumulate/float_mode.h"
+#include "cpu/accumulate/kernels/cells.h"
 #include "cpu/ops/reduce_by/job.h"
 #include "cpu/ops/reduce_by/reducers.h"
 #include "cpu/ops/reduce_by/row_list.h"
@@ -117,12 +118,20 @@ class Schedule {
       segments.groups = count;
       if (count == 0) return fill_empty(results + first * pitch, group - first, segments.width);
       const bool adjoin = owners[count - 1] - owners[0] == count - 1;
-      if (count < group - first) {
-        const std::size_t filled = adjoin && group < end ? owners[0] : group;
-        fill_empty(results + first * pitch, filled - first, segments.width);
+      std::byte* to = results + first * pitch;
+      if (adjoin) {
+        if (count < group - first)
+          fill_empty(to, (group < end ? owners[0] : group) - first, segments.width);
+        reduce_whole(segments, state, results + owners[0] * pitch);
+        continue;
       }
-      reduce_whole(segments, state, adjoin ? results + owners[0] * pitch : packed);
-      for (std::size_t i = 0; !adjoin && i < count; ++i)
+      // The results' lines arrive while the rows are read.
+      for (std::size_t i = 0; i < std::min((group - first) * pitch, kReadAheadBytes);
+           i += kCacheLine)
+        prefetch_for_writing(to + i);
+      reduce_whole(segments, state, packed);
+      fill_empty(to, group - first, segments.width);
+      for (std::size_t i = 0; i < count; ++i)
         copy_bytes(packed + i * row_bytes, row_bytes, results + owners[i] * pitch);
     }
   }

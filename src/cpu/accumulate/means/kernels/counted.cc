@@ -79,6 +79,17 @@ class Units {
 bool add_to_words(CountedWord* table, Places places, const Addends& addends, ElementFormat values,
                   exact::Grid grid) {
   const Words du;
+  // The usual type saves a pass, which took a fifth of the time.
+  if (values.kind == Kind::kSigned && values.width == 4) {
+    const auto* integers = reinterpret_cast<const std::int32_t*>(addends.payloads);
+    add_rows(table, places, addends, values.width,
+             [&](auto at, std::uint64_t* rows) TALLYMARK_SIMD_LAMBDA {
+               const auto wide =
+                   hn::PromoteTo(Signed(), at.load(hn::Rebind<std::int32_t, Words>(), integers));
+               hn::StoreInterleaved2(hn::BitCast(du, wide), hn::Set(du, 1), du, rows);
+             });
+    return false;
+  }
   if (values.kind != Kind::kFloat) {
     BatchOf<std::uint64_t> words;
     IntegerKernels::get().widen(addends.payloads, places.size, values, words.data());
