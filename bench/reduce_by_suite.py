@@ -84,7 +84,7 @@ def flat_case(ids: Array, values: Array, groups: int, form: str) -> Case:
 
     def check() -> None:
         used = ids[~np.isnan(values)]
-        expected = aggregate(ids, values.astype(float), "nan" * skip_nan + op, size=groups)
+        expected: Any = aggregate(ids, values.astype(float), "nan" * skip_nan + op, size=groups)
         tolerance = 1e-9 if values.itemsize == 8 else 1e-6
         np.testing.assert_allclose(ours()[used], expected[used], tolerance, tolerance)
 

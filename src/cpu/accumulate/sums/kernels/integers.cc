@@ -13,22 +13,25 @@ HWY_BEFORE_NAMESPACE();
 namespace tallymark::cpu::HWY_NAMESPACE {
 namespace {
 
-// Calls add(total, weight, cell), with each weight as an int64, or a uint64 if it is one.
+// Calls add(total, weight, cell), with each weight as a signed integer, or a uint64 if it is one.
 template <class Total, class Add>
 HWY_INLINE void for_each_weight(void* table, Places places, const Addends& addends,
                                 ElementFormat format, const Add& add) {
-  BatchOf<std::uint64_t> words;
-  const std::byte* wide = addends.payloads;
-  if (format.width < 8) {
-    IntegerKernels::get().widen(addends.payloads, places.size, format, words.data());
-    wide = reinterpret_cast<const std::byte*>(words.data());
-  }
   auto* totals = static_cast<Total*>(table);
   const auto add_all = [&](const auto* weights) TALLYMARK_SIMD_LAMBDA {
     for_each_element(totals, places, addends, format.width,
                      [&](std::size_t i, std::uint32_t cell)
                          TALLYMARK_SIMD_LAMBDA { add(totals[cell], weights[i], cell); });
   };
+  // The usual type saves a pass.
+  if (format.width == 4 && format.kind == Kind::kSigned)
+    return add_all(reinterpret_cast<const std::int32_t*>(addends.payloads));
+  BatchOf<std::uint64_t> words;
+  const std::byte* wide = addends.payloads;
+  if (format.width < 8) {
+    IntegerKernels::get().widen(addends.payloads, places.size, format, words.data());
+    wide = reinterpret_cast<const std::byte*>(words.data());
+  }
   if (format.width == 8 && format.kind == Kind::kUnsigned)
     return add_all(reinterpret_cast<const std::uint64_t*>(wide));
   add_all(reinterpret_cast<const std::int64_t*>(wide));
