@@ -5,6 +5,7 @@
 #include <bit>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "cpu/partition/partition.h"
 
@@ -17,8 +18,11 @@ constexpr int kPartBits = 9;
 // Moving a row takes as long as streaming this many bytes.
 constexpr std::size_t kRowBytes = 32;
 
-// A part of this many rows and groups repays its set-up.
+// A part of this many rows or groups repays its set-up.
 constexpr std::size_t kMinPartSize = 4096;
+
+// The positions of such a group fill a few cache lines.
+constexpr std::size_t kMinLongGroup = 32;
 
 // Writes value_of(i) for each element by the order of part_of(i), and where each part begins.
 template <class PartOf, class ValueOf, class Value, class Start>
@@ -64,22 +68,33 @@ Buffer<Word> sort_by_high_bits(const Layout& codes, std::size_t groups, int low_
   return words;
 }
 
-// Both passes. It calls done_with_codes() between them.
+// Both passes. It calls done_with_codes() between them. Words as wide as the positions are sorted
+// in place, through a copy of each part.
 template <class Word, class Result, class Callback>
 Result sort_twice(const Layout& codes, std::size_t groups, int low_bits, std::size_t threads,
                   const Callback& done_with_codes) {
   using Index = decltype(Result::positions)::value_type;
   Buffer<Word> starts;
-  const Buffer<Word> words = sort_by_high_bits<Word>(codes, groups, low_bits, starts, threads);
+  Buffer<Word> words = sort_by_high_bits<Word>(codes, groups, low_bits, starts, threads);
   done_with_codes();
-  Result members{to_scatter_into<Index>(words.size(), threads), Buffer<Index>(groups + 1)};
-  members.offsets[groups] = static_cast<Index>(words.size());
+  const std::size_t size = words.size();
+  const Word* all = words.data();
+  constexpr bool kInPlace = sizeof(Word) == sizeof(Index);
+  Result members{kInPlace ? Buffer<Index>(std::move(words)) : to_scatter_into<Index>(size, threads),
+                 Buffer<Index>(groups + 1)};
+  members.offsets[groups] = static_cast<Index>(size);
 
   const auto rows_of = [&](std::size_t part) -> std::size_t {
     return starts[part + 1] - starts[part];
   };
   const auto sort = [&](std::size_t part, std::size_t own_threads) {
-    const Word* rows = words.data() + starts[part];
+    const Word* rows = all + starts[part];
+    Buffer<Word> copy(kInPlace ? rows_of(part) : 0);
+    for_each_streamed_chunk(copy.size(), sizeof(Word), own_threads,
+                            [&](std::size_t begin, std::size_t end) {
+                              std::copy(rows + begin, rows + end, &copy[begin]);
+                            });
+    if (kInPlace) rows = copy.data();
     const std::size_t span = std::size_t{1} << low_bits;
     distribute(
         rows_of(part), [=](std::size_t i) { return rows[i] & (span - 1); },
@@ -88,7 +103,7 @@ Result sort_twice(const Layout& codes, std::size_t groups, int low_bits, std::si
         starts[part], own_threads);
   };
   // A part with much of a thread's share takes all threads.
-  const std::size_t large = words.size() / threads / 2;
+  const std::size_t large = size / threads / 2;
   for (std::size_t part = 0; part + 1 < starts.size(); ++part) {
     if (rows_of(part) > large) sort(part, threads);
   }
@@ -105,8 +120,9 @@ Result sort_rows(const Layout& codes, std::size_t groups, const Machine& machine
   const std::size_t size = codes.size;
   const std::size_t threads = streaming_threads(size * kRowBytes + groups * 8, machine.threads);
   const auto bits = static_cast<int>(std::bit_width(groups - 1));
-  const int high_bits =
-      std::clamp(static_cast<int>(std::bit_width((size + groups) / kMinPartSize)), 1, kPartBits);
+  const std::size_t parts =
+      std::clamp<std::size_t>(std::max(size, groups) / kMinPartSize, 2, 1 << kPartBits);
+  const auto low_bits = static_cast<int>(std::bit_width((groups - 1) / parts));
   const int spare_bits = 32 - static_cast<int>(std::bit_width(size));
 
   // A second pass costs more than a first with several times the parts, or one within the cache.
@@ -116,12 +132,13 @@ Result sort_rows(const Layout& codes, std::size_t groups, const Machine& machine
     members.positions = sort_by_high_bits<Index>(codes, groups, 0, members.offsets, threads);
     return members;
   }
-  if (sizeof(Index) == 8 && bits - high_bits > spare_bits) {
+  // Narrower words halve the first pass's traffic, but short groups fill a second array slowly.
+  if (sizeof(Index) == 8 && (low_bits > spare_bits || size < kMinLongGroup * groups)) {
     using Word = std::make_unsigned_t<Index>;
-    return sort_twice<Word, Result>(codes, groups, bits - high_bits, threads, done_with_codes);
+    return sort_twice<Word, Result>(codes, groups, low_bits, threads, done_with_codes);
   }
-  return sort_twice<std::uint32_t, Result>(codes, groups, std::min(bits - high_bits, spare_bits),
-                                           threads, done_with_codes);
+  return sort_twice<std::uint32_t, Result>(codes, groups, std::min(low_bits, spare_bits), threads,
+                                           done_with_codes);
 }
 
 }  // namespace
