@@ -5,11 +5,19 @@
 #include "core/errors.h"
 #include "numpy.h"
 
+// It needs what numpy.h defines.
+#include <numpy/arrayscalars.h>
+
 namespace tallymark::python {
 namespace {
 
 // Every integer up to this size is a float64.
 constexpr long long kLargestExact = 1LL << 53;
+
+nb::list list_in(const nb::dict& lists, nb::handle key) {
+  if (!lists.contains(key)) lists[key] = nb::list();
+  return nb::borrow<nb::list>(lists[key]);
+}
 
 class Survey {
  public:
@@ -30,8 +38,9 @@ class Survey {
     }
   }
 
-  nb::set types;  // Of the items. A plain ndarray counts as its scalars do.
-  nb::list wide;  // The integers, and arrays of them, that a float64 may not hold.
+  nb::set types;      // Of the items. A plain ndarray counts as its scalars do.
+  nb::list wide;      // The integers, and arrays of them, that a float64 may not hold.
+  nb::dict by_dtype;  // The times and records, and arrays of them, in a list for each dtype.
 
  private:
   static bool is_wide(PyObject* integer) {
@@ -45,13 +54,30 @@ class Survey {
       note(PyArray_DESCR(as_array(item))->typeobj);
       if (PyArray_ISINTEGER(as_array(item)) && PyArray_ITEMSIZE(as_array(item)) == 8)
         wide.append(item);
+      if (PyArray_ISDATETIME(as_array(item)) || PyArray_TYPE(as_array(item)) == NPY_VOID)
+        list_in(by_dtype, handle_of(PyArray_DESCR(as_array(item)))).append(item);
       return;
     }
     note(Py_TYPE(item.ptr()));
+    if (PyArray_IsScalar(item.ptr(), Datetime))
+      return visit_time(item, reinterpret_cast<PyDatetimeScalarObject*>(item.ptr())->obmeta);
+    if (PyArray_IsScalar(item.ptr(), Timedelta))
+      return visit_time(item, reinterpret_cast<PyTimedeltaScalarObject*>(item.ptr())->obmeta);
+    if (PyArray_IsScalar(item.ptr(), Void))
+      return list_in(by_dtype, item.attr("dtype")).append(item);
     if (PyArray_IsScalar(item.ptr(), Integer) && PyIndex_Check(item.ptr()) != 0 &&
         is_wide(checked(PyNumber_Index(item.ptr())).ptr())) {
       wide.append(item);
     }
+  }
+
+  // Making a time's dtype costs more than converting it. Dates beside durations are refused anyway.
+  void visit_time(nb::handle item, PyArray_DatetimeMetaData unit) {
+    if (!latest_times_ || unit.base != latest_unit_.base || unit.num != latest_unit_.num) {
+      latest_times_ = list_in(by_dtype, item.attr("dtype"));
+      latest_unit_ = unit;
+    }
+    nb::borrow<nb::list>(latest_times_).append(item);
   }
 
   // Lists often alternate between two types.
@@ -62,6 +88,8 @@ class Survey {
   }
 
   std::array<PyTypeObject*, 2> latest_{};
+  PyArray_DatetimeMetaData latest_unit_{};
+  nb::handle latest_times_;
 };
 
 }  // namespace
@@ -70,7 +98,7 @@ void bind_lists(nb::module_& module) {
   module.def("survey", [](nb::handle items) {
     Survey survey;
     survey.visit(checked(PySequence_Fast(items.ptr(), "not a sequence")), 0);
-    return nb::make_tuple(survey.types, survey.wide);
+    return nb::make_tuple(survey.types, survey.wide, survey.by_dtype);
   });
 }
 

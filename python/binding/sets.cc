@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "core/chunks.h"
 #include "core/errors.h"
 #include "core/key_type.h"
+#include "core/sets.h"
 #include "numpy.h"
 #include "numpy_array.h"
 #include "options.h"
@@ -56,15 +58,29 @@ Operand read_keys(Subject subject, nb::handle object,
 
 bool is_empty(const ArrayView& view) { return std::ranges::count(view.shape, 0) > 0; }
 
-// None unless it has records.
-nb::object names_of(const Operand& operand) {
-  return operand.fields.empty() ? nb::none() : operand.source.attr("dtype").attr("names");
+// Whether it is empty, or wholly missing. No record is missing.
+bool is_blank(Subject subject, const Keys& keys, nb::handle names) {
+  return is_empty(keys.fields[0].view) ||
+         (names.is_none() &&
+          entries_of(subject.function, subject.name, keys, {}).columns[0].is_blank);
 }
 
-void require_names(const char* function, const Operand& x, nb::handle names, const Keys& keys) {
-  const nb::object own = names_of(x);
-  if (own.is(names) || own.equal(names) || is_empty(x.view()) || is_empty(keys.fields[0].view))
-    return;
+KeyField nothing(DType dtype = DType::kBool, TimeUnit unit = {}) {
+  return {{nullptr, dtype, {0}}, unit};
+}
+
+// None unless it has records.
+nb::object names_of(const Operand& operand) {
+  return operand.fields.empty() ? nb::none() : call_python(reader("names_of"), operand.source);
+}
+
+// False for records beside missing entries, which equal none of them. Refuses any other mismatch.
+bool fields_match(const char* function, const Keys& x, nb::handle own, const Keys& keys,
+                  nb::handle names) {
+  if (own.is(names) || own.equal(names) || is_empty(x.fields[0].view) ||
+      is_empty(keys.fields[0].view))
+    return true;
+  if (is_blank({function, "x"}, x, own) || is_blank({function, "keys"}, keys, names)) return false;
   const auto text = [](nb::handle each) {
     return each.is_none() ? "no fields" : std::string("the fields ") + nb::repr(each).c_str();
   };
@@ -77,8 +93,9 @@ nb::object look_up(const char* function, nb::handle x_array, nb::handle keys_arr
   const Operand x = read_keys({function, "x"}, x_array);
   const Operand among = read_keys({function, "keys"}, keys_array);
   const Keys sought = keys_of(x);
-  const Keys keys = keys_of(among);
-  require_names(function, x, names_of(among), keys);
+  Keys keys = keys_of(among);
+  if (!fields_match(function, sought, names_of(x), keys, names_of(among)))
+    keys.fields = {nothing()};
   const Call call(function, x.home.get() != nullptr ? x.home : among.home, x.view().shape);
   return call.to_python(call.released([&] { return run(sought, keys); }), RankZero::kArray);
 }
@@ -116,11 +133,12 @@ HeldKeySet key_set_of(nb::handle array, nb::handle axis, nb::handle equal_nan) {
 nb::object look_up_in(const HeldKeySet& held, const char* function,
                       Array (KeySet::*member)(const Keys&) const, nb::handle array) {
   const Operand x = read_keys({function, "x"}, array);
-  require_names(function, x, held.names, held.set.keys());
   const Keys sought = keys_of(x);
+  const KeySet set = fields_match(function, sought, names_of(x), held.set.keys(), held.names)
+                         ? held.set
+                         : KeySet(nothing().view, held.set.options());
   const Call call(function, x.home, x.view().shape);
-  return call.to_python(call.released([&] { return (held.set.*member)(sought); }),
-                        RankZero::kArray);
+  return call.to_python(call.released([&] { return (set.*member)(sought); }), RankZero::kArray);
 }
 
 // For each field its operand, its type's name, and whether its missing strings are NaNs. NumPy may
@@ -139,17 +157,44 @@ nb::list fields_of(nb::pointer_and_handle<HeldKeySet> held) {
   return fields;
 }
 
-// Strings and records come back as their two operands, since NumPy holds their results.
+// For strings or records that share no value with the numbers beside them: numbers that are as
+// empty, or hold only a missing entry.
+KeyField stand_in_for(const Operand& operand, const KeyField& beside) {
+  static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  const ArrayView missing{
+      .data = &kNan, .dtype = DType::kFloat64, .shape = {1}, .nan_is_missing = true};
+  if (operand.fields.empty() && isin(missing, operand.view()).data[0] != std::byte{0})
+    return {missing};
+  return nothing(beside.view.dtype, beside.unit);
+}
+
+// Whether the result is strings or records. Beside numbers, one of the two must be blank.
+bool gives_strings(const char* function, bool has_type_of_a, const Operand& a, const Operand& b) {
+  const bool a_has_strings = a.view().dtype == DType::kString;
+  if (a_has_strings == (b.view().dtype == DType::kString)) return a_has_strings;
+  const bool a_is_blank = is_blank({function, "a"}, keys_of(a), names_of(a));
+  const bool b_is_blank = is_blank({function, "b"}, keys_of(b), names_of(b));
+  if (!a_is_blank && !b_is_blank) {
+    refuse<TypeError>(function, a_has_strings ? "b" : "a",
+                      " has numbers or times, which strings and records cannot equal");
+  }
+  if (has_type_of_a) return a_has_strings;
+  return a_has_strings ? b_is_blank : a_is_blank;
+}
+
+// NumPy holds a result of strings or records, so for those this returns the two operands.
 nb::object combine(const char* function, SetValues (*operation)(const Keys&, const Keys&),
                    nb::handle a_array, nb::handle b_array) {
   Operand a = read_keys({function, "a"}, a_array, Differentiable::kYes);
   Operand b = read_keys({function, "b"}, b_array, Differentiable::kYes);
-  if (a.view().dtype == DType::kString || b.view().dtype == DType::kString)
+  if (gives_strings(function, operation == &setdiff1d, a, b))
     return nb::make_tuple(std::move(a), std::move(b));
   KeyField first = field_of(a);
   KeyField second = field_of(b);
-  if (a.untyped && is_empty(a.view())) first = {{nullptr, second.view.dtype, {0}}, second.unit};
-  if (b.untyped && is_empty(b.view())) second = {{nullptr, first.view.dtype, {0}}, first.unit};
+  if (first.view.dtype == DType::kString) first = stand_in_for(a, second);
+  if (second.view.dtype == DType::kString) second = stand_in_for(b, first);
+  if (a.untyped && is_empty(a.view())) first = nothing(second.view.dtype, second.unit);
+  if (b.untyped && is_empty(b.view())) second = nothing(first.view.dtype, first.unit);
   const Call call(function, a.home.get() != nullptr ? a.home : b.home, a.view().shape);
   SetValues result = call.released(
       [&] { return operation({first.view, first.unit}, {second.view, second.unit}); });

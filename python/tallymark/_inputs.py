@@ -98,6 +98,17 @@ def _fields_of(subject: str, x: NDArray[Any], rank: int) -> Iterator[Operand]:
             yield from _fields_of(f"{subject}[{name!r}]", x[name], rank)
 
 
+def names_of(x: NDArray[Any]) -> tuple[Any, ...] | None:
+    """Return all that records must share to be compared, or None if `x` has none.
+
+    A field is its name or, if it is an array or a record, (name, shape, the names within).
+    """
+    if x.dtype.names is None:
+        return None
+    fields = ((name, x[name].shape[x.ndim :], names_of(x[name])) for name in x.dtype.names)
+    return tuple(field[0] if field[1:] == ((), None) else field for field in fields)
+
+
 def take(x: NDArray[Any], positions: NDArray[np.int64], axis: int | None) -> Any:
     """As `numpy.take`, which would first copy all of a strided array."""
     if axis is None:

@@ -1,5 +1,6 @@
 """Lists, and the columns of a frame, as one array in which no value has changed."""
 
+import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -21,14 +22,14 @@ def read(subject: str, x: Sequence[Any], read_part: Callable[[str, Any], Operand
     """`read_part` is for an item that is an array or a column of some library."""
     items = x if isinstance(x, list | tuple) else list(x)
     try:
-        types, wide = _core.survey(items)
+        types, wide, by_dtype = _core.survey(items)
         if any(issubclass(each, str | bytes) for each in types):
             # NumPy would turn numbers into text, and drop NULs at the end.
-            operand = _core.numpy_operand(subject, np.array(items, object))
-            operand.finish_with(as_fixed_width)
-            return operand
+            return _read_objects(subject, items)
         is_plain = all(issubclass(each, _SCALARS) for each in types)
-        array = np.asarray(items) if is_plain else None
+        if (not is_plain or type(None) in types) and _are_all_missing(items, types):
+            return _read_objects(subject, items)
+        array = _joined(subject, x, np.asarray, items) if is_plain else None
     except ValueError as error:
         raise ValueError(f"{subject} is not a rectangular array: {error}") from None
 
@@ -44,7 +45,25 @@ def read(subject: str, x: Sequence[Any], read_part: Callable[[str, Any], Operand
     _require_one_kind_of_time(subject, x, types)
     if array.dtype.kind == "f" and types:
         _require_exact(subject, x, array.dtype, types, wide)
+    for dtype, alike in by_dtype.items():
+        if dtype != array.dtype:
+            _require_kept(subject, x, np.concatenate(alike, axis=None), array)
     return _core.numpy_operand(subject, array, untyped=not types)
+
+
+def _read_objects(subject: str, items: Sequence[Any]) -> Operand:
+    operand = _core.numpy_operand(subject, np.array(items, object))
+    operand.finish_with(as_fixed_width)
+    return operand
+
+
+def _are_all_missing(items: Sequence[Any], types: set[type]) -> bool:
+    pandas = sys.modules.get("pandas")
+    markers = {type(getattr(pandas, name, None)) for name in ("NA", "NaT")} | {type(None)}
+    return types <= {float, np.float64, *markers} and all(
+        type(item) in markers or (isinstance(item, float) and math.isnan(item))
+        for item in np.array(items, object).flat
+    )
 
 
 def stack(subject: str, x: Any, parts: list[Operand], axis: int) -> Operand:
@@ -63,11 +82,14 @@ def stack(subject: str, x: Any, parts: list[Operand], axis: int) -> Operand:
     arrays, masks = zip(*map(_values_and_mask, parts), strict=True)
     _require_one_kind_of_time(subject, x, {array.dtype.type for array in arrays})
     try:
-        values = np.stack(arrays).swapaxes(0, axis)
+        values = _joined(subject, x, np.stack, arrays)
     except ValueError as error:
         raise ValueError(f"{subject} is not a rectangular array: {error}") from None
-    except TypeError as error:
-        raise TypeError(f"{subject} is {kind_of(x)} with no common type: {error}") from None
+    if values.dtype.kind in "mM":
+        for i, array in enumerate(arrays):
+            if array.dtype != values.dtype:
+                _require_kept(subject, x, array, values[i])
+    values = values.swapaxes(0, axis)
     if values.dtype.kind == "f":
         wide = [array for array in arrays if array.dtype.kind in "iu"]
         _require_exact(subject, x, values.dtype, {array.dtype.type for array in arrays}, wide)
@@ -85,6 +107,29 @@ def as_fixed_width(objects: NDArray[Any]) -> NDArray[Any]:
         return objects
     fixed = np.array(items) if objects.size else objects.astype(str)
     return fixed if fixed.tolist() == items else objects
+
+
+def _joined(subject: str, x: Any, join: Callable[[Any], NDArray[Any]], items: Any) -> NDArray[Any]:
+    try:
+        return join(items)
+    except (TypeError, OverflowError) as error:
+        raise TypeError(f"{subject} is {kind_of(x)} with no common type: {error}") from None
+
+
+def keeps_values(converted: NDArray[Any], values: NDArray[Any]) -> bool:
+    """NumPy's common type may wrap or round times, and round or respell the fields of records."""
+    try:
+        return not _core.isin(values, converted, invert=True, axis=None, equal_nan=True).any()
+    except TypeError:
+        return False
+
+
+def _require_kept(subject: str, x: Any, part: NDArray[Any], whole: NDArray[Any]) -> None:
+    if not keeps_values(whole, part):
+        raise TypeError(
+            f"{subject} is {kind_of(x)} that holds {part.dtype}, whose values would change in the "
+            f"common type {whole.dtype}; give it one type"
+        )
 
 
 def _require_one_kind_of_time(subject: str, x: Any, types: set[type]) -> None:

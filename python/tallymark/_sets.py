@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from . import _core
 from ._core import Operand
 from ._dispatch import target, untraced
+from ._inputs import names_of
 from ._libraries import Array
+from ._lists import keeps_values
 
 
 def isin(
@@ -93,7 +95,7 @@ class KeySet:
         """A stored format: later versions must load it.
 
         Each field is an ndarray and a mask of its missing entries, or None. Only records have
-        names, or more than one field.
+        names, as `names_of` gives them, or more than one field.
         """
         names, axis, equal_nan = self._set.options()
         fields = [_stored(*field) for field in self._set.fields()]
@@ -109,9 +111,15 @@ class KeySet:
         ]
         keys = fields[0]
         if state["names"] is not None:
-            named = np.empty(0, [(name, bool) for name in state["names"]])
-            keys = _core.records_operand(named, fields)
+            keys = _core.records_operand(np.empty(0, _dtype_with(state["names"])), fields)
         self._set = _core.key_set(keys, state["axis"], state["equal_nan"])
+
+
+def _dtype_with(names: tuple[Any, ...] | None) -> np.dtype[Any]:
+    if names is None:
+        return np.dtype(bool)
+    fields = ((each, (), None) if isinstance(each, str) else each for each in names)
+    return np.dtype([(name, _dtype_with(within), shape) for name, shape, within in fields])
 
 
 def _key_set(arrays: tuple[Any], axis: Any, equal_nan: Any) -> _core.KeySet:
@@ -142,11 +150,12 @@ def _stored(field: Operand, dtype: str, has_nan_strings: bool) -> tuple[NDArray[
 def intersect1d(a: Any, b: Any) -> Array:
     """Return the distinct values that are in both inputs, ascending. No NaN is.
 
-    The inputs are taken as flat, and are read as by `unique`. The result has a type that holds the
-    values of both, and is a tensor if either is one.
+    The inputs are taken as flat, and compare as in `isin`. The result has a type that holds the
+    values of both, and is a tensor if either is one. A missing entry in it is NaN, NaT or None.
 
     Raises:
-        TypeError: The inputs cannot be compared, as for `isin`, or no one type holds their values.
+        TypeError: The inputs cannot be compared, as for `isin`, no one type holds their values, or
+            a result of integers or bools would have a missing entry.
     """
     return untraced(
         "intersect1d", _combine, (a, b), "intersect1d", advice="use unique and isin there"
@@ -172,17 +181,17 @@ def _combine(inputs: tuple[Any, Any], function: str) -> Array:
     result = getattr(_core, function)(a, b)
     if type(result) is not tuple:
         return result
-    for name, side in zip("ab", result, strict=True):
-        if not side.has_strings and 0 not in side.shape:
-            raise TypeError(
-                f"{function}: {name} has numbers or times, which strings and records cannot equal"
-            )
     first, second = result
-    if first.has_strings and second.has_strings:
-        return _combine_keys(function, first, second, b)
-    if function == "union1d":
-        return _core.unique(first if first.has_strings else second, function=function)
-    return _combine_keys(function, first, second, None)
+    if function != "setdiff1d" and not first.has_strings:
+        return _combine_keys(function, second, _as_missing_strings(first), None)
+    if function != "setdiff1d" and not second.has_strings:
+        return _combine_keys(function, first, _as_missing_strings(second), None)
+    return _combine_keys(function, first, second, b)
+
+
+def _as_missing_strings(numbers: Operand) -> NDArray[Any]:
+    """Beside strings, the binding lets numbers pass only if they are empty or wholly missing."""
+    return np.full(0 if 0 in numbers.shape else 1, None)
 
 
 def _combine_keys(function: str, a: Any, b: Any, like_b: Any) -> Any:
@@ -190,14 +199,22 @@ def _combine_keys(function: str, a: Any, b: Any, like_b: Any) -> Any:
     values = _core.unique(a, function=function)
     if function == "union1d":
         others = _core.unique(b, function=function)
+        if _have_no_type_to_share(values, others):
+            return others if others.size else values
         others = others[_lacks(function, others, values, equal_nan=True)]
         parts = [_promoted(function, values, others), _promoted(function, others, values)]
         return _core.unique(np.concatenate(parts), function=function)
     lacking = _lacks(function, values, b, equal_nan=False)
     if function == "setdiff1d":
         return values[lacking]
-    values = values[~lacking]
-    return _promoted(function, values, like_b) if isinstance(like_b, np.ndarray) else values
+    if not isinstance(like_b, np.ndarray) or _have_no_type_to_share(values, like_b):
+        return values[~lacking]
+    return _promoted(function, values[~lacking], like_b)
+
+
+def _have_no_type_to_share(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    """An empty input goes with any type, and must not turn bytes into text."""
+    return 0 in (a.size, b.size) and (a.dtype.kind != b.dtype.kind or names_of(a) != names_of(b))
 
 
 def _lacks(function: str, values: NDArray[Any], keys: Any, *, equal_nan: bool) -> Any:
@@ -208,13 +225,16 @@ def _lacks(function: str, values: NDArray[Any], keys: Any, *, equal_nan: bool) -
 
 
 def _promoted(function: str, values: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
-    """NumPy's common type for the fields of records may round them."""
     if values.dtype == other.dtype:
         return values
-    promoted = values.astype(np.result_type(values, other))
-    if values.dtype.names is not None and _lacks(function, values, promoted, equal_nan=True).any():
-        raise TypeError(
-            f"{function}: the inputs have the types {values.dtype} and {other.dtype}; no one type "
-            "holds the values of both"
-        )
-    return promoted
+    cause = ""
+    try:
+        promoted = values.astype(np.result_type(values, other))
+        if values.dtype.names is None or keeps_values(promoted, values):
+            return promoted
+    except (TypeError, OverflowError, UnicodeError) as error:
+        cause = f" ({error})"
+    raise TypeError(
+        f"{function}: the inputs have the types {values.dtype} and {other.dtype}; no one type "
+        f"holds the values of both{cause}"
+    )

@@ -1,6 +1,9 @@
 #include "core/sets.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <functional>
 #include <mutex>
 #include <utility>
@@ -29,9 +32,32 @@ void find_string_type(KeyColumn& column) {
   column.type.is_text = strings.encoding() != Encoding::kBytes;
 }
 
+// Of the elements from `data` on, along the inner axis and as many outer ones as `axes`.
+template <class Bits>
+bool are_all_nans(const Layout& x, const std::byte* data, std::size_t axes) {
+  const Axis axis = axes == 0 ? x.inner : x.outer[axes - 1];
+  for (std::size_t i = 0; i < axis.size; ++i) {
+    const std::byte* place = data + static_cast<std::ptrdiff_t>(i) * axis.stride;
+    std::array<std::byte, sizeof(Bits)> bytes;
+    std::memcpy(bytes.data(), place, sizeof bytes);
+    if (x.byte_swapped) std::ranges::reverse(bytes);
+    if (!x.format.is_nan(std::bit_cast<Bits>(bytes))) return false;
+    if (axes > 0 && !are_all_nans<Bits>(x, place, axes - 1)) return false;
+  }
+  return true;
+}
+
+bool are_all_missing(const Layout& x) {
+  if (missing_in(x) == x.size) return true;
+  if (!x.nan_is_missing || x.chunks != nullptr) return false;
+  return visit_width(x.format.width, [&]<class Bits>(Bits) {
+    return are_all_nans<Bits>(x, x.data, x.outer.size());
+  });
+}
+
 KeyColumn column_of(std::string_view function, std::string_view argument, const KeyField& field) {
   KeyColumn column{c_order(function, argument, field.view, Types::kKeys), {field.view.dtype}};
-  column.is_blank = missing_in(column.elements) == column.elements.size;
+  column.is_blank = are_all_missing(column.elements);
   if (field.view.dtype == DType::kTime) {
     if (field.unit.base > TimeBase::kAttosecond || field.unit.count < 1)
       refuse(function, argument, " has a malformed unit of time");
@@ -62,6 +88,12 @@ void slice(KeyColumn& column, const ArrayView& view, std::size_t axis) {
   }
 }
 
+// It has neither slices nor fields to compare, along any axis.
+bool is_empty_list(const Keys& keys) {
+  const std::vector<std::int64_t>& shape = keys.fields[0].view.shape;
+  return shape.size() == 1 && shape[0] == 0;
+}
+
 std::vector<std::int64_t> slice_shape(const Keys& keys, std::int64_t axis) {
   std::vector<std::int64_t> shape = keys.fields[0].view.shape;
   shape.erase(shape.begin() + (axis < 0 ? axis + std::ssize(shape) : axis));
@@ -90,6 +122,7 @@ Entries entries_of(std::string_view function, std::string_view argument, const K
                    std::optional<std::int64_t> axis) {
   if (keys.fields.empty()) refuse(function, argument, " has no field");
   const std::vector<std::int64_t>& shape = keys.fields[0].view.shape;
+  if (axis && is_empty_list(keys)) axis = 0;
   if (axis && (*axis < -std::ssize(shape) || *axis >= std::ssize(shape))) {
     refuse<AxisError>(function, "axis ", *axis, " is out of bounds for ", argument,
                       " of dimension ", shape.size());
@@ -118,8 +151,7 @@ Lookup check_lookup(std::string_view function, const Keys& x, const Keys& keys,
   Lookup lookup{entries_of(function, "x", x, axis), {.data = {}, .dtype = result}};
   const ArrayView& view = x.fields[0].view;
   lookup.result.shape = axis ? std::vector{static_cast<std::int64_t>(lookup.x.size)} : view.shape;
-  // An empty list has neither slices nor fields to compare.
-  if (among.size == 0 && keys.fields[0].view.shape.size() == 1) return lookup;
+  if (is_empty_list(x) || is_empty_list(keys)) return lookup;
 
   if (axis && slice_shape(x, *axis) != slice_shape(keys, *axis)) {
     refuse(function, "the slices of x have the shape ", tuple_text(slice_shape(x, *axis)),
@@ -147,11 +179,7 @@ std::pair<KeyColumn, KeyColumn> check_sets(std::string_view function, const Keys
   const auto checked = [&](std::string_view argument, const Keys& keys) {
     if (keys.fields.size() != 1 || keys.fields[0].view.dtype == DType::kString)
       refuse<TypeError>(function, argument, " must be one array or column of numbers or times");
-    KeyColumn column = column_of(function, argument, keys.fields[0]);
-    column.elements = with_missing_as_nan(std::move(column.elements));
-    column.elements.nan_is_missing = false;
-    column.is_blank = false;
-    return column;
+    return column_of(function, argument, keys.fields[0]);
   };
   std::pair columns{checked("a", a), checked("b", b)};
   require_comparable(function, "a", columns.first, "b", columns.second);

@@ -37,8 +37,8 @@ Array look_up(std::string_view function, const Keys& x, const cpu::sets::KeptKey
 
 SetValues combine(std::string_view function, Combination combination, const Keys& a,
                   const Keys& b) {
-  auto [first, second] = check_sets(function, a, b);
-  return cpu::sets::combine(function, combination, std::move(first), std::move(second), threads());
+  const auto [first, second] = check_sets(function, a, b);
+  return cpu::sets::combine(function, combination, first, second, threads());
 }
 
 Buffer<std::string_view> strings_where(std::string_view function, const ArrayView& a,

@@ -1,5 +1,7 @@
 """Dates and durations, against NumPy."""
 
+from collections import deque
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -109,6 +111,40 @@ def test_other_operators_refuse_times(function):
     for x in (np.zeros(1, "m8[s]"), pa.array(np.zeros(1, "m8[s]"))):
         with pytest.raises(TypeError, match="unsupported type timedelta64"):
             function(x)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (np.datetime64("3000-01-01"), np.datetime64(1, "ns")),
+        (np.datetime64("1971"), np.datetime64(1, "W")),
+        (np.datetime64(1, "D"), np.datetime64(1, "as")),
+        (np.timedelta64(400_000, "D"), np.timedelta64(1, "ns")),
+        (np.timedelta64(2**62, "4s"), np.timedelta64(1, "s")),
+        (np.array(("3000-01-01",), "M8[D],")[()], np.zeros((), "M8[ns],")[()]),
+        (np.array((2**60 + 1,), "i8,")[()], np.zeros((), "f8,")[()]),
+    ],
+    ids=repr,
+)
+def test_a_list_whose_common_type_would_change_a_value_is_refused(pair):
+    a, b = pair
+    arrays = [np.array([a]), np.array([b])]
+    for x in ([a, b], (b, a, b), [[a], [b]], arrays, [[a], arrays[1]], [deque([a]), deque([b])]):
+        with pytest.raises(TypeError, match="unique: x is a"):
+            tm.unique(x)
+        with pytest.raises(TypeError, match="isin: keys is a"):
+            tm.isin(arrays[0], x)
+
+
+def test_a_list_or_frame_may_mix_units_that_keep_its_values():
+    x = [np.datetime64("2000-01-02"), np.datetime64(1, "ns"), np.datetime64("NaT", "Y")]
+    for form in (x, [np.array([each]) for each in x], [deque([each]) for each in x]):
+        assert_same(tm.unique(form), np.sort(x))
+    seconds = pa.array(np.array(["2000", "NaT", "3000"], "M8[s]"))
+    frame = pa.table({"a": seconds, "b": np.ones(3, "M8[ns]")})
+    assert tm.max(frame[:2]) == np.datetime64("2000")
+    with pytest.raises(TypeError, match="max: x is a"):
+        tm.max(frame)
 
 
 def test_times_beside_numbers_are_refused():

@@ -12,7 +12,7 @@ namespace tallymark::cpu::sets {
 
 enum class Combination : std::uint8_t { kIntersection, kUnion, kDifference };
 
-SetValues combine(std::string_view function, Combination combination, KeyColumn a, KeyColumn b,
-                  std::size_t threads);
+SetValues combine(std::string_view function, Combination combination, const KeyColumn& a,
+                  const KeyColumn& b, std::size_t threads);
 
 }  // namespace tallymark::cpu::sets

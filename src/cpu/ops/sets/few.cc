@@ -143,7 +143,8 @@ std::optional<Buffer<std::byte>> isin_of_few(const Entries& x, const Entries& ke
   const Layout& elements = column.elements;
   const ElementFormat format = elements.format;
   if (!x.are_single() || column.type.dtype == DType::kString || format.kind == Kind::kBool ||
-      missing_in(elements) > 0 || has_codes(elements) || keys.size * format.width > kMaxKeyBytes)
+      column.is_blank || missing_in(elements) > 0 || has_codes(elements) ||
+      keys.size * format.width > kMaxKeyBytes)
     return std::nullopt;
 
   std::array<std::uint64_t, kMaxKeyBytes / sizeof(std::uint64_t)> storage;
