@@ -1,6 +1,7 @@
 #include "string_arrays.h"
 
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <mutex>
@@ -96,16 +97,22 @@ class Packed : public StringsInCells {
 
   bool load(std::span<Text> texts) const override {
     const bool null_is_missing = type_->na_object != nullptr && type_->has_string_na == 0;
+    // A short string lies within its cell.
+    bool padded = room_after(texts) >= Text::kPaddedBytes;
     for (Text& text : texts) {
+      const auto cell = std::bit_cast<std::uintptr_t>(text.data);
       npy_static_string string{};
       const int status = NpyString_load(
           allocator_, reinterpret_cast<const npy_packed_static_string*>(text.data), &string);
       if (status < 0) fail(subject_, " has a string that NumPy cannot load");
       if (status > 0) string = type_->default_string;
-      text = Text::of(string.size == 0 ? "" : string.buf, string.size);
+      text = Text::of(string.buf, string.size);
+      if (string.size == 0) text.data = Text::kNothing.data();
+      padded &= (string.size - 1 >= Text::kPaddedBytes - 1) |
+                (std::bit_cast<std::uintptr_t>(string.buf) - cell < Text::kPaddedBytes);
       if (status > 0 && null_is_missing) text = Text::missing();
     }
-    return false;
+    return padded;
   }
 
   Encoding encoding() const override { return Encoding::kUtf8; }

@@ -5,15 +5,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <span>
 
 namespace tallymark {
 
 // A string is units of 1, 2 or 4 bytes, whose values order it. Two strings of one source are equal
 // if their extents and bytes are.
 struct Text {
-  // How many bytes a reader may load at once from a "padded" string, however short it is.
-  static constexpr std::size_t kPaddedBytes = 32;
+  // How many bytes a reader may load at once from a "padded" string, however short it is. One
+  // with units of four bytes has as many units after its end.
+  static constexpr std::size_t kPaddedBytes = 16;
   static constexpr std::array<std::byte, kPaddedBytes> kNothing{};
   static constexpr std::uint64_t kMissing = 3;
 
@@ -53,13 +53,6 @@ class StringSource {
   // From 1 to 512 strings, on any thread. Returns whether all are padded, or throws if the source
   // is malformed.
   virtual bool read(std::size_t begin, std::size_t count, Text* texts) const = 0;
-
-  // The same for only some of those, whose places after `begin` ascend in `picks`.
-  virtual bool pick(std::size_t begin, std::span<const std::uint32_t> picks, Text* texts) const {
-    const bool padded = read(begin, picks.back() + 1, texts);
-    for (std::size_t i = 0; i < picks.size(); ++i) texts[i] = texts[picks[i]];
-    return padded;
-  }
 
   // A position past the end, which only changing input can cause, reads the last.
   Text at(std::size_t position) const {

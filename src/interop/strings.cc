@@ -39,13 +39,7 @@ class Joined : public StringSource {
 
 class FixedCells : public StringsInCells {
  public:
-  explicit FixedCells(FixedWidth form) : StringsInCells(form.cells), form_(std::move(form)) {
-    const auto reach = [](Axis axis) {
-      return std::max<std::ptrdiff_t>(axis.stride, 0) * static_cast<std::ptrdiff_t>(axis.size - 1);
-    };
-    last_cell_ = form_.cells.data + (size() > 0 ? reach(form_.cells.inner) : 0);
-    for (const Axis axis : form_.cells.outer) last_cell_ += reach(axis);
-  }
+  explicit FixedCells(FixedWidth form) : StringsInCells(form.cells), form_(std::move(form)) {}
 
   const FixedWidth& form() const { return form_; }
   Encoding encoding() const override { return form_.encoding; }
@@ -53,9 +47,7 @@ class FixedCells : public StringsInCells {
   bool load(std::span<Text> texts) const override {
     const Text cell =
         Text::of(nullptr, form_.width, form_.encoding == Encoding::kCodePoints ? 2 : 0);
-    const std::byte* highest = std::max(texts.front().data, texts.back().data);
-    if (!form_.cells.outer.empty()) highest = std::ranges::max(texts, {}, &Text::data).data;
-    const bool padded = std::cmp_greater_equal(last_cell_ - highest, cpu::TrimKernels::kOverread);
+    const bool padded = room_after(texts) >= cpu::TrimKernels::kOverread;
     if (form_.trims && form_.width > 0) {
       cpu::TrimKernels::get().trim(texts, cell, padded);
     } else {
@@ -66,7 +58,6 @@ class FixedCells : public StringsInCells {
 
  private:
   FixedWidth form_;
-  const std::byte* last_cell_;  // In memory.
 };
 
 template <class String>
@@ -90,7 +81,21 @@ class Standard : public StringSource {
 
 }  // namespace
 
-void StringsInCells::find_cells(std::size_t begin, std::size_t count, Text* texts) const {
+StringsInCells::StringsInCells(Layout cells) : StringSource(cells.size), cells_(std::move(cells)) {
+  const auto reach = [](Axis axis) {
+    return std::max<std::ptrdiff_t>(axis.stride, 0) * static_cast<std::ptrdiff_t>(axis.size - 1);
+  };
+  last_cell_ = cells_.data + (size() > 0 ? reach(cells_.inner) : 0);
+  for (const Axis axis : cells_.outer) last_cell_ += reach(axis);
+}
+
+std::size_t StringsInCells::room_after(std::span<const Text> cells) const {
+  const std::byte* highest = cells_.outer.empty() ? std::max(cells.front().data, cells.back().data)
+                                                  : std::ranges::max(cells, {}, &Text::data).data;
+  return static_cast<std::size_t>(last_cell_ - highest);
+}
+
+bool StringsInCells::read(std::size_t begin, std::size_t count, Text* texts) const {
   const Axis inner = cells_.inner;
   for (std::size_t done = 0; done < count;) {
     const std::byte* row = cells_.data;
@@ -104,21 +109,7 @@ void StringsInCells::find_cells(std::size_t begin, std::size_t count, Text* text
     for (const std::size_t end = std::min(count, done + inner.size - within); done < end; ++done)
       texts[done].data = row + std::exchange(offset, offset + inner.stride);
   }
-}
-
-bool StringsInCells::read(std::size_t begin, std::size_t count, Text* texts) const {
-  find_cells(begin, count, texts);
   return load({texts, count});
-}
-
-bool StringsInCells::pick(std::size_t begin, std::span<const std::uint32_t> picks,
-                          Text* texts) const {
-  find_cells(begin, picks.back() + 1, texts);
-  for (std::size_t i = 0; i < picks.size(); ++i) {
-    texts[i].data = texts[picks[i]].data;
-    __builtin_prefetch(texts[i].data, 0, 2);
-  }
-  return load({texts, picks.size()});
 }
 
 Column column_of(Strings strings, std::vector<std::int64_t> shape, std::string_view subject) {

@@ -37,21 +37,23 @@ Strings fixed_width_strings(FixedWidth form);
 // Null unless they were made by that.
 const FixedWidth* fixed_width_of(const StringSource* strings);
 
-// Strings that are each found from a cell of an array, and so cost nothing unless they are picked.
+// Strings that are each found from a cell of an array.
 class StringsInCells : public StringSource {
  public:
-  explicit StringsInCells(Layout cells) : StringSource(cells.size), cells_(std::move(cells)) {}
+  explicit StringsInCells(Layout cells);
 
   bool read(std::size_t begin, std::size_t count, Text* texts) const final;
-  bool pick(std::size_t begin, std::span<const std::uint32_t> picks, Text* texts) const final;
 
+ protected:
   // Each text's data is its cell at first. Returns whether all are padded.
   virtual bool load(std::span<Text> texts) const = 0;
 
- private:
-  void find_cells(std::size_t begin, std::size_t count, Text* texts) const;
+  // How many bytes can be read after the end of each of these cells.
+  std::size_t room_after(std::span<const Text> cells) const;
 
+ private:
   Layout cells_;
+  const std::byte* last_cell_;  // In memory.
 };
 
 namespace arrow {
