@@ -69,21 +69,9 @@ TALLYMARK_INLINE Limb piece_of(Term term, Count exponent, Count bits) {
   return piece_of(term.magnitude, term.exponent - exponent, term.sign, bits);
 }
 
-// Nonzero if the term has bits below 2^scale, or from 2^end on.
-TALLYMARK_INLINE Word bits_outside(Term term, Count scale, Count end) {
-  const Count below = scale - term.exponent;
-  const Count within = end - term.exponent;
-  return shift_left(term.magnitude, 64 - (below < 64 ? below : 64)) |
-         shift_right(term.magnitude, within > 0 ? within : 0);
-}
-
-constexpr Count kMaxWideLimbs = 70;  // Those of float64.
-
-// The spare limbs take the top pieces of a 64-bit magnitude, and the carries of 2^56 terms.
-TALLYMARK_INLINE Grid wide_grid(FloatFormat format) {
-  const Count span = format.end_exponent() - format.min_exponent();
-  return {format.min_exponent(), kWideLimbBits, span / kWideLimbBits + 5};
-}
+// Those of float64, with five to spare for the top pieces of a 64-bit magnitude, and the carries of
+// 2^56 terms.
+constexpr Count kMaxWideLimbs = 70;
 
 TALLYMARK_INLINE void add_to_wide(Limb* limbs, Count scale, Term term) {
   const auto first = static_cast<Count>(static_cast<Word>(term.exponent - scale) / kWideLimbBits);
