@@ -164,34 +164,37 @@ def members_case(groups: int, size: int) -> Case:
     )
 
 
-def time_in_cpp(case: Case, text: Any, cpp: CppTimers) -> None:
+def time_in_cpp(chosen: Case, text: Any, cpp: CppTimers) -> None:
     _, offsets, data = (buffer and ctypes.c_void_p(buffer.address) for buffer in text.buffers())
     timer = partial(cpp.timer, "time_string_counts", data, offsets, ctypes.c_int64(len(text)))
-    case.cpp, case.cpp_peers = timer(True), {"unordered_map": timer(False)}
+    chosen.cpp, chosen.cpp_peers = timer(True), {"unordered_map": timer(False)}
 
 
-def case_for(label: Label, cpp: CppTimers) -> Case:
+def case(label: Label, cpp: CppTimers) -> Case:
     (holder, row), form, size = label[0].split("/"), label[1], label[2]
     if form == "members":
         return members_case(MEMBERS[row], size)
-    arrow, x = make(row, size), held(holder, row, size)
+    return case_for(make(row, size), held(holder, row, size), holder, form, cpp)
+
+
+def case_for(arrow: Any, x: Any, holder: str, form: str, cpp: CppTimers) -> Case:
     if holder != "objects":
         peers = peers_for(arrow, form)
     elif form == "codes":
         peers = {"pandas": partial(pd.factorize, x)}
     else:
         peers = {"pandas": partial(pd.Series(x, dtype=object).value_counts, sort=False)}
-    case = Case(partial(ours, x, form), partial(check, x, arrow, form), peers)
+    chosen = Case(partial(ours, x, form), partial(check, x, arrow, form), peers)
     if (holder, form) == ("arrow", "counts"):
-        time_in_cpp(case, arrow, cpp)
-    return case
+        time_in_cpp(chosen, arrow, cpp)
+    return chosen
 
 
 FORMS = ["counts", "codes"]
 SUITE = Suite(
     "keys",
     labels,
-    case_for,
+    case,
     [
         Family("from 1 million: strings", FORMS, rows=r"^(?!objects|other)"),
         Family("from 1 million: objects", FORMS, rows="^objects"),

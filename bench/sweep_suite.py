@@ -8,8 +8,11 @@ from typing import Any
 import bincount_suite
 import forms_suite
 import histogram_suite
+import keys_suite
 import lookup_suite
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import reduce_by_suite
 import rows_suite
 import stream_suite
@@ -29,6 +32,7 @@ SIZES = 10_000, 4_000_000  # Log-uniform between these.
 FAMILIES = {
     "unique": [*UNIQUE_FORMS, *forms_suite.FORMS],
     "rows": [f"rows-{form}" for form in UNIQUE_FORMS],
+    "group_by": [f"keys-{form}" for form in keys_suite.FORMS],
     "lookups and sets": [*lookup_suite.FORMS, *lookup_suite.SET_FORMS],
     "bincount": ["bins-counts", "bins-inexact32", "bins-inexact64"],
     "exact sums": ["bins-float32", "bins-float64"],
@@ -91,6 +95,11 @@ def draw_label(rng: Generator, number: int) -> Label:
         dtype = pick(rng, ["uint8", "int16", "int32", "int64", "float32", "float64"])
     if form in FAMILIES["lookups and sets"]:
         dtype = pick(rng, [each for each in DTYPES if "float16" not in each])
+    if form.startswith("keys-"):
+        dtype = pick(rng, [*keys_suite.HOLDERS, "timestamps"])
+        size = log_uniform(rng, *SIZES)
+        parts = number, dtype, size, "dense", pick(rng, DISTRIBUTIONS), log_uniform(rng, 2, size)
+        return "/".join(map(str, parts)) + "/numpy", form, size
     if form.startswith(("by-", "nan")):
         dtype = pick(rng, ["float32", "float64"])
     shape, layout = draw_shape(rng, form), pick(rng, ["dense", "dense", *LAYOUTS])
@@ -104,8 +113,19 @@ def draw_label(rng: Generator, number: int) -> Label:
     if "by-" in form and layout == "reversed":
         layout = "dense"  # The peers need tensors.
     kind = "numpy" if layout == "reversed" else pick(rng, ["numpy", "torch"])
-    parts = number, dtype, "x".join(map(str, shape)), layout, pick(rng, DISTRIBUTIONS), span, kind
-    return "/".join(map(str, parts)), form, size
+    row = number, dtype, "x".join(map(str, shape)), layout, pick(rng, DISTRIBUTIONS), span, kind
+    return "/".join(map(str, row)), form, size
+
+
+def keys_case(rng: Generator, numbers: Array, holder: str, form: str, cpp: CppTimers) -> Case:
+    if holder == "timestamps":
+        times = pa.array((numbers * log_uniform(rng, 1, 10**11)).astype("M8[ns]"))
+        return keys_suite.case_for(times, times, "other", form, cpp)
+    prefix = "x" * (log_uniform(rng, 1, 50) - 1)
+    text = pc.binary_join_element_wise(prefix, pa.array(numbers).cast(pa.string()), "")
+    chosen = keys_suite.case_for(text, keys_suite.HOLDERS[holder](text), holder, form, cpp)
+    chosen.cpp_peers = {}
+    return chosen
 
 
 def case(label: Label, cpp: CppTimers) -> Case:
@@ -113,6 +133,8 @@ def case(label: Label, cpp: CppTimers) -> Case:
     number, dtype, shape, layout, distribution, span, kind = row.split("/")
     rng = np.random.default_rng([int(number), size])
     numbers = DISTRIBUTIONS[distribution](rng, size, int(span))
+    if form.startswith("keys-"):
+        return keys_case(rng, numbers, dtype, form.removeprefix("keys-"), cpp)
     if "float" in dtype:
         numbers = numbers / int(span) * 200 - 50
     elif "bins-" not in form and dtype != "bool" and rng.random() < 0.5:
