@@ -62,6 +62,14 @@ def test_histogram_has_the_bits_of_one_call(seed, dtype):
         assert_same(found, tm.histogram(x, bins, ends, density, weights))
 
 
+def test_histogram_loses_no_large_integer():
+    x = np.array([-(2**53) - 1, 5, 2**53 + 1])
+    for weights in None, x * 0 + 1:
+        lazy_weights = None if weights is None else da.from_array(weights, 2)
+        counts, _ = tm.dask.histogram(da.from_array(x, 2), 2, weights=lazy_weights)
+        assert counts.compute().tolist() == [1, 2]
+
+
 def test_histogram_with_lazy_edges_and_unknown_sizes():
     x = np.random.default_rng(0).random(50, np.float32)
     lazy = hide_sizes(da.from_array(x, 9))

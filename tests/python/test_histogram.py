@@ -260,3 +260,17 @@ class TestNumpysHistogram2d(WithOurs, test_twodim_base.TestHistogram2d):
     # We differ in __array_function__, and the words of an error.
     test_dispatch = None
     test_bad_length = None
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_no_large_integer_is_lost_to_rounded_outer_edges(dtype):
+    rng = np.random.default_rng(0)
+    for size in [2, 50, 5000] * 10:
+        x = rng.integers(17 * 10**17, 18 * 10**17, size, dtype)
+        counts, edges = tm.histogram(x, 7)
+        expected = np.histogram(x, 7)
+        np.testing.assert_array_equal(edges, expected[1])
+        np.testing.assert_array_equal(counts, expected[0])
+        assert tm.histogram2d(x, x[::-1], 3)[0].sum() == size
+    assert tm.histogram(np.array([0, 2**53 + 1], dtype), 2)[0].tolist() == [1, 1]
+    assert tm.histogram(np.array([0, 2**53 + 1], dtype), 2, (0, 2.0**53))[0].tolist() == [1, 0]

@@ -49,7 +49,11 @@ def _edges_of(x: Any, bins: Any, ends: tuple[Any, ...]) -> Any:
     return shared(map_to_parts(function, [0], *arguments))
 
 
-def _histogram_of_chunk(edges: Any, x: Any, weights: Any = None) -> Totals:
+def _histogram_of_chunk(from_extremes: bool, edges: Any, x: Any, weights: Any = None) -> Totals:
+    if from_extremes:
+        # Those of large integers may have been rounded inwards.
+        edges = edges.copy()
+        edges[[0, -1]] = np.nextafter(edges[[0, -1]], [-np.inf, np.inf])
     bins = max(len(edges) - 1, 0)
     if weights is None:
         counts = tm.histogram(x, edges)[0]
@@ -111,7 +115,9 @@ def histogram(
 
     shared_edges = (_edges_of(x, bins, ends), [x.ndim])
     _, axes = labelled(x)
-    parts = map_to_parts(_histogram_of_chunk, axes, shared_edges, *map(labelled, arrays))
+    is_counted = not ends and not isinstance(bins, da.Array) and np.ndim(bins) == 0
+    of_chunk = partial(_histogram_of_chunk, is_counted and x.dtype.kind in "iu")
+    parts = map_to_parts(of_chunk, axes, shared_edges, *map(labelled, arrays))
     merged = labelled(merge_in_tree(merge_totals, parts, axes))
     finish = partial(_finish_histogram, dtype, bool(density))
     return (

@@ -1,7 +1,6 @@
 #include "cpu/factorize/strings/checker.h"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -12,10 +11,6 @@ namespace {
 
 // Reading or comparing a string takes as long as streaming this many bytes.
 constexpr std::size_t kStringBytes = 64;
-
-bool equal(Text a, Text b) {
-  return a.extent == b.extent && std::memcmp(a.data, b.data, a.bytes()) == 0;
-}
 
 // Calls visit(begin, size, chunk, worker) for each block.
 template <class Visitor>
@@ -94,7 +89,7 @@ void StringChecker::merge(std::size_t set, std::span<const std::int64_t> ranks,
       Text& first = by_class_[static_cast<std::size_t>(ranks[id])];
       if (first.data == nullptr) {
         first = *witness;
-      } else if (!equal(first, *witness)) {
+      } else if (!are_equal(first, *witness)) {
         in_doubt_ = true;
       }
     }
@@ -151,7 +146,7 @@ void StringChecker::list_strays(const Classes& classes, std::size_t begin, std::
     __builtin_prefetch(texts[i].data, 0, 2);
   }
   for (std::size_t i = 0; i < count; ++i) {
-    if (!equal(texts[i], strings_.at(repeats[i]))) strays.push_back(repeats[i]);
+    if (!are_equal(texts[i], strings_.at(repeats[i]))) strays.push_back(repeats[i]);
   }
 }
 

@@ -14,6 +14,7 @@
 #include "cpu/accumulate/sums/wide_sum.h"
 #include "cpu/ops/bincount/bincount.h"
 #include "cpu/ops/histogram/binners.h"
+#include "cpu/ops/histogram/bounds.h"
 #include "cpu/ops/histogram/edges.h"
 #include "cpu/ops/histogram/rules.h"
 #include "cpu/ops/reduce/reduce.h"
@@ -80,6 +81,24 @@ Edges edges_for(const HistogramCall& call, std::size_t array, const Machine& mac
   return edges;
 }
 
+// Edges that come from the extremes of 64-bit integers are rounded, perhaps inwards. The outer bins
+// then reach further, so that every value has one.
+std::unique_ptr<bincount::Binner> binner_for(const Edges& edges, const Binning& binning,
+                                             const Layout& x, std::size_t size) {
+  const bool from_extremes = !binning.range && !std::holds_alternative<ArrayView>(binning.bins);
+  if (!from_extremes || x.format.kind == Kind::kFloat || x.format.width < sizeof(double))
+    return make_binner(edges, x.format, size);
+  Buffer<double> wider(edges.bins() + 1);
+  edges.visit([&](auto own) {
+    std::ranges::transform(own, wider.begin(), [](auto edge) { return static_cast<double>(edge); });
+  });
+  wider[0] = predecessor(wider[0]);
+  wider[edges.bins()] = successor(wider[edges.bins()]);
+  const std::int64_t count = std::ssize(wider);
+  return make_binner(Edges({Buffer<std::byte>(std::move(wider)), DType::kFloat64, {count}}),
+                     x.format, size);
+}
+
 // In NumPy's order of operations.
 void make_density(Array& counts, std::span<const Edges> edges) {
   const std::span sums(reinterpret_cast<double*>(counts.data.data()),
@@ -117,7 +136,7 @@ Histogram2D compute(HistogramCall call, const Machine& machine, const accumulate
 
   std::array<std::unique_ptr<bincount::Binner>, 2> owned;
   for (std::size_t i = 0; i < arrays; ++i)
-    owned[i] = make_binner(edges[i], call.counts.arrays[i].format, call.counts.x.size);
+    owned[i] = binner_for(edges[i], call.binnings[i], call.counts.arrays[i], call.counts.x.size);
   const std::array<const bincount::Binner*, 2> binners{owned[0].get(), owned[1].get()};
   Array counts = bincount::compute_joint(call.counts, {binners.data(), arrays}, machine, imposed);
   if (call.density) make_density(counts, {edges.data(), arrays});

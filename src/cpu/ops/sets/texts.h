@@ -15,20 +15,6 @@
 
 namespace tallymark::cpu::sets {
 
-[[gnu::always_inline]] inline bool are_equal(Text a, Text b) {
-  const std::size_t bytes = a.bytes();
-  if (a.extent != b.extent) return false;
-  // The library's call is repaid only by longer strings.
-  if (bytes < 8 || bytes > 6 * Head::kBytes) return std::memcmp(a.data, b.data, bytes) == 0;
-  const auto difference_at = [&](std::size_t at) {
-    return word_at<std::uint64_t>(a.data + at) ^ word_at<std::uint64_t>(b.data + at);
-  };
-  std::uint64_t difference = difference_at(0) | difference_at(std::min<std::size_t>(bytes - 8, 8));
-  for_each_tail_piece(
-      bytes, [&](std::size_t at) { difference |= difference_at(at) | difference_at(at + 8); });
-  return difference == 0;
-}
-
 struct TextBatch {
   std::size_t size;
   bool padded;
