@@ -117,7 +117,8 @@ class TALLYMARK_EXPORT KeySet {
 
 // Distinct and ascending, of the narrowest type that holds those of both inputs. Where there is
 // none, that is float64, uint64 or int64 if it holds their values, and otherwise they throw
-// TypeError. Both are read as unique reads them. All NaNs are one, which the other input lacks.
+// TypeError. All NaNs are one, which the other input lacks. A missing entry equals another, and
+// comes back as NaN or NaT; among integers that is a TypeError.
 struct SetValues {
   Array values;
   TimeUnit unit{};

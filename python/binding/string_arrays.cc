@@ -108,8 +108,8 @@ class Packed : public StringsInCells {
       if (status > 0) string = type_->default_string;
       text = Text::of(string.buf, string.size);
       if (string.size == 0) text.data = Text::kNothing.data();
-      padded &= (string.size - 1 >= Text::kPaddedBytes - 1) |
-                (std::bit_cast<std::uintptr_t>(string.buf) - cell < Text::kPaddedBytes);
+      padded &= string.size == 0 || string.size >= Text::kPaddedBytes ||
+                std::bit_cast<std::uintptr_t>(string.buf) - cell < Text::kPaddedBytes;
       if (status > 0 && null_is_missing) text = Text::missing();
     }
     return padded;
@@ -177,7 +177,8 @@ std::optional<Operand> strings_operand(Subject subject, nb::handle array) {
 std::optional<nb::object> cells_at(nb::handle array, std::span<const std::int64_t> positions) {
   PyArrayObject* x = as_array(array);
   const auto width = static_cast<std::size_t>(PyArray_ITEMSIZE(x));
-  if (!PyArray_ISSTRING(x) || positions.empty() || width == 0) return std::nullopt;
+  const bool has_text = PyArray_ISSTRING(x);
+  if (!has_text || positions.empty() || width == 0) return std::nullopt;
   Buffer<std::byte> cells = cpu::cells_at(cells_of("", x), width, positions, threads());
   return to_numpy(Array{std::move(cells), DType::kString, {std::ssize(positions)}},
                   nb::borrow(reinterpret_cast<PyObject*>(PyArray_DESCR(x))));

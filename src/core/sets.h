@@ -66,7 +66,7 @@ struct Lookup {
 Lookup check_lookup(std::string_view function, const Keys& x, const Keys& keys,
                     const Entries& among, std::optional<std::int64_t> axis, DType result);
 
-// The same check for the inputs of a set operation, which become unique's.
+// The same check for the inputs of a set operation.
 std::pair<KeyColumn, KeyColumn> check_sets(std::string_view function, const Keys& a, const Keys& b);
 
 }  // namespace tallymark

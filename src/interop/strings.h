@@ -44,10 +44,10 @@ class StringsInCells : public StringSource {
 
   bool read(std::size_t begin, std::size_t count, Text* texts) const final;
 
- protected:
   // Each text's data is its cell at first. Returns whether all are padded.
   virtual bool load(std::span<Text> texts) const = 0;
 
+ protected:
   // How many bytes can be read after the end of each of these cells.
   std::size_t room_after(std::span<const Text> cells) const;
 

@@ -303,7 +303,7 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
     if (span > cached_span && span / 8 > core.max - core.min) bounds = core;
     plan.table = plan_table(problem, bounds);
   }
-  if (!plan.table && !(plan.hash && repeats.estimate() < kCachedHashKeys)) {
+  if (!plan.table && (!plan.hash || repeats.estimate() >= kCachedHashKeys)) {
     plan.table = plan_stepped_table<Key>(
         problem, std::span(sample).subspan(extremes, sample.size() - 2 * extremes));
     if (plan.table &&

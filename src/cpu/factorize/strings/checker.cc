@@ -59,7 +59,7 @@ void StringChecker::reserve(const HashPlan& plan, std::size_t set, std::size_t i
     const std::size_t likely = plan.shared ? ids : plan.expected + 1;
     entry_bytes_ = Witnesses::entry_bytes_for(strings_, room_for_set(likely) / likely);
   });
-  if (!sets_[set]) sets_[set].emplace(entry_bytes_);
+  if (!sets_[set]) sets_[set] = std::make_unique<Witnesses>(entry_bytes_);
   if (plan.shared && ids * sets_[set]->entry_bytes() > room_for_set(ids)) in_doubt_ = true;
   if (in_doubt_) return;
   sets_[set]->reserve(ids);
@@ -79,7 +79,7 @@ void StringChecker::check(std::size_t worker, std::size_t set, const std::uint32
 void StringChecker::merge(std::size_t set, std::span<const std::int64_t> ranks,
                           std::size_t classes) {
   merged_ = true;
-  const auto is_used = [](const auto& witnesses) { return witnesses.has_value(); };
+  const auto is_used = [](const auto& witnesses) { return witnesses != nullptr; };
   if (in_doubt_ || !keys_.met_hashes() || std::ranges::count_if(sets_, is_used) == 1) return;
   if (by_class_.empty()) by_class_ = zeroed<Text>(classes);
   for_each_streamed_chunk(ranks.size(), kStringBytes, threads_, [&](auto begin, auto end) {

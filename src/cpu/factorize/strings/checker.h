@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -65,7 +64,7 @@ class StringChecker : public Checker<std::uint64_t> {
   std::once_flag sized_;
   HashPlan plan_{};
   std::size_t entry_bytes_ = 0;
-  std::vector<std::optional<Witnesses>> sets_{threads_};
+  std::vector<std::unique_ptr<Witnesses>> sets_{threads_};
   Buffer<Text> by_class_;  // The first witness that a merge met, or null.
   bool merged_ = false;
   std::atomic<bool> in_doubt_ = false;
