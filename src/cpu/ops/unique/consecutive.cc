@@ -88,11 +88,17 @@ void count_from_starts(const std::int64_t* starts, std::span<const std::size_t> 
   std::vector<std::int64_t> ends;
   for (const std::size_t next : first_runs.subspan(1))
     ends.push_back(next < first_runs.back() ? starts[next] : static_cast<std::int64_t>(size));
+  // A start may be anything if another thread has changed the input, so this wraps around.
+  const auto distance = [](std::int64_t from, std::int64_t to) {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(to) -
+                                     static_cast<std::uint64_t>(from));
+  };
   parallel_for(ends.size(), threads, [&](std::size_t chunk, std::size_t) {
     const std::size_t begin = chunk == 0 ? 0 : first_runs[chunk];
     const std::size_t end = first_runs[chunk + 1];
-    for (std::size_t run = begin; run + 1 < end; ++run) counts[run] = starts[run + 1] - starts[run];
-    if (begin < end) counts[end - 1] = ends[chunk] - starts[end - 1];
+    for (std::size_t run = begin; run + 1 < end; ++run)
+      counts[run] = distance(starts[run], starts[run + 1]);
+    if (begin < end) counts[end - 1] = distance(starts[end - 1], ends[chunk]);
   });
 }
 
