@@ -9,8 +9,8 @@
 #include "cpu/accumulate/means/means.h"
 #include "cpu/accumulate/sums/kernels/integers.h"
 #include "cpu/runtime/atomics.h"
+#include "cpu/runtime/blocks.h"
 #include "cpu/runtime/isa.h"
-#include "cpu/runtime/parallel.h"
 
 namespace tallymark::cpu::parts {
 namespace {
@@ -19,16 +19,6 @@ using accumulate::Pair;
 
 // A cell takes about as long as streaming this many bytes.
 constexpr std::size_t kCellBytes = 32;
-
-// Calls visit(first cell, number of cells), in the default floating-point mode.
-template <class Visitor>
-void for_each_block(std::size_t cells, std::size_t bytes_each, std::size_t threads,
-                    const Visitor& visit) {
-  for_each_streamed_chunk(cells, bytes_each, threads, [&](std::size_t begin, std::size_t end) {
-    const accumulate::DefaultFloatMode mode;
-    for (; begin < end; begin += kBlockSize) visit(begin, std::min(kBlockSize, end - begin));
-  });
-}
 
 // Calls visit(its own cell, the total's cell less `first`) for those that fall in a block.
 template <class Visitor>
@@ -136,10 +126,11 @@ Sums merge_sums(std::span<const Addend> addends, std::size_t rows, std::size_t w
                 std::size_t threads) {
   Buffer<Pair> totals(rows * width);
   accumulate::LongSums long_sums;
-  for_each_block(totals.size(), kCellBytes * addends.size(), threads,
-                 [&](std::size_t first, std::size_t size) {
-                   merge_block(addends, width, first, {&totals[first], size}, long_sums);
-                 });
+  const auto merge = [&](std::size_t first, std::size_t size) {
+    const accumulate::DefaultFloatMode mode;
+    merge_block(addends, width, first, {&totals[first], size}, long_sums);
+  };
+  for_each_streamed_block(totals.size(), kCellBytes * addends.size(), threads, merge);
   return sums_of(totals, long_sums);
 }
 
@@ -148,7 +139,8 @@ std::optional<std::size_t> round_sums(SumsView sums, std::span<const std::int64_
                                       std::size_t threads) {
   apply_isa_setting();
   std::size_t overflowed = SIZE_MAX;
-  for_each_block(sums.high.size(), kCellBytes, threads, [&](std::size_t first, std::size_t size) {
+  const auto round = [&](std::size_t first, std::size_t size) {
+    const accumulate::DefaultFloatMode mode;
     if (format.kind == Kind::kFloat) {
       return round_to_floats(sums, counts, first, size, {format, !counts.empty()},
                              results + first * format.width);
@@ -157,7 +149,8 @@ std::optional<std::size_t> round_sums(SumsView sums, std::span<const std::int64_
       if (!write_integer(sums[cell], format, results + cell * format.width))
         lower_to(overflowed, cell);
     }
-  });
+  };
+  for_each_streamed_block(sums.high.size(), kCellBytes, threads, round);
   return overflowed == SIZE_MAX ? std::nullopt : std::optional(overflowed);
 }
 

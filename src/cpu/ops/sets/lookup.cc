@@ -14,8 +14,8 @@
 #include "cpu/read/chunks.h"
 #include "cpu/read/gather.h"
 #include "cpu/runtime/atomics.h"
+#include "cpu/runtime/blocks.h"
 #include "cpu/runtime/isa.h"
-#include "cpu/runtime/parallel.h"
 #include "interop/strings.h"
 
 namespace tallymark::cpu::sets {
@@ -63,13 +63,12 @@ std::unique_ptr<GeneralIndex> index_of(const Build& build) {
 
 // Calls visit(finder, begin, count) for each block of x.
 template <class Visitor>
-void for_each_block(const Index& index, const Entries& x, std::size_t threads,
-                    const Visitor& visit) {
+void with_finders(const Index& index, const Entries& x, std::size_t threads, const Visitor& visit) {
   const Locked locked(x);
   for_each_streamed_chunk(x.size, cost_of(x), threads, [&](std::size_t begin, std::size_t end) {
     const std::unique_ptr<Finder> finder = index.finder(x);
-    for (; begin < end; begin += kBlockSize)
-      visit(*finder, begin, std::min(kBlockSize, end - begin));
+    for_each_block_in(begin, end,
+                      [&](std::size_t first, std::size_t count) { visit(*finder, first, count); });
   });
 }
 
@@ -155,19 +154,17 @@ Buffer<std::byte> answers_by_codes(const Index& index, const KeyColumn& column, 
         [table](std::uint32_t code) { return table[code]; });
   };
   const auto match = LookupKernels<std::uint32_t>::get().match;
-  for_each_streamed_chunk(codes.size, 16, threads, [&](std::size_t begin, std::size_t end) {
-    for (Block<std::uint32_t> own; begin < end; begin += kBlockSize) {
-      const Elements block{reinterpret_cast<std::byte*>(own.data()),
-                           std::min(kBlockSize, end - begin), begin};
-      gather(codes, begin, block.size, reinterpret_cast<std::byte*>(own.data()));
-      if (question == Question::kWhere) {
-        copy_answers(reinterpret_cast<const std::int64_t*>(known.data()), block);
-      } else if (among.size() > kMaxCompared) {
-        copy_answers(known.data(), block);
-      } else {
-        match(block.data, block.size, sizeof own[0], among, inverts,
-              reinterpret_cast<std::uint8_t*>(answers.at(begin)));
-      }
+  for_each_streamed_block(codes.size, 16, threads, [&](std::size_t begin, std::size_t count) {
+    Block<std::uint32_t> own;
+    const Elements block{reinterpret_cast<std::byte*>(own.data()), count, begin};
+    gather(codes, begin, count, reinterpret_cast<std::byte*>(own.data()));
+    if (question == Question::kWhere) {
+      copy_answers(reinterpret_cast<const std::int64_t*>(known.data()), block);
+    } else if (among.size() > kMaxCompared) {
+      copy_answers(known.data(), block);
+    } else {
+      match(block.data, count, sizeof own[0], among, inverts,
+            reinterpret_cast<std::uint8_t*>(answers.at(begin)));
     }
   });
   return answers.release();
@@ -177,7 +174,7 @@ Buffer<std::byte> answers_from(const Index& index, const Entries& x, Question qu
                                std::size_t threads) {
   if (uses_codes(x)) return answers_by_codes(index, x.columns[0], question, threads);
   Answers answers(x.size, question);
-  for_each_block(index, x, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
+  with_finders(index, x, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
     answers.ask(finder, begin, count);
   });
   return answers.release();
@@ -193,7 +190,7 @@ Buffer<std::byte> answers_by_index_of_x(const Index& index, const Entries& x, co
   std::uint64_t* firsts = storage.data() + 1;
   Block<std::uint64_t> absent;
   absent.fill(UINT64_MAX);
-  for_each_block(index, keys, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
+  with_finders(index, keys, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
     Block<std::uint64_t> places;
     finder.find(begin, count, reinterpret_cast<std::int64_t*>(places.data()));
     Block<std::uint32_t> hits;
@@ -205,7 +202,7 @@ Buffer<std::byte> answers_by_index_of_x(const Index& index, const Entries& x, co
       lower_to<std::uint64_t>(firsts[places[i]], begin + i);
   });
   Answers answers(x.size, question);
-  for_each_block(index, x, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
+  with_finders(index, x, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
     Block<std::int64_t> storage_of_places;
     const std::span places(storage_of_places.data(), count);
     finder.find(begin, count, places.data());

@@ -1,10 +1,9 @@
 #include "cpu/ops/sets/marked_set.h"
+#include "cpu/runtime/blocks.h"
 
 #include <algorithm>
 #include <mutex>
 #include <utility>
-
-#include "cpu/runtime/parallel.h"
 
 namespace tallymark::cpu::sets {
 namespace {
@@ -55,21 +54,19 @@ KeyPositions<Key> MarkedSet<Key>::take_keys(const Build& build, const Read& read
   }
 
   Buffer<Key> keys(size - first);
-  for_each_streamed_chunk(keys.size(), cost_of(build.entries), build.threads,
-                          [&](std::size_t begin, std::size_t end) {
-                            MarkCounts counts;
-                            for (; begin < end; begin += kBlockSize) {
-                              const std::size_t count = std::min(kBlockSize, end - begin);
-                              Key* own = &keys[begin];
-                              Marks marks;
-                              read(first + begin, count, own, marks);
-                              if (!marks.any()) continue;
-                              counts.add({marks.flags(), count}, first + begin);
-                              for (std::size_t i = 0; i < count; ++i)
-                                own[i] = marks.flags()[i] != 0 ? head[0] : own[i];
-                            }
-                            take(counts);
-                          });
+  const auto read_chunk = [&](std::size_t chunk_begin, std::size_t chunk_end) {
+    MarkCounts counts;
+    for_each_block_in(chunk_begin, chunk_end, [&](std::size_t begin, std::size_t count) {
+      Key* own = &keys[begin];
+      Marks marks;
+      read(first + begin, count, own, marks);
+      if (!marks.any()) return;
+      counts.add({marks.flags(), count}, first + begin);
+      for (std::size_t i = 0; i < count; ++i) own[i] = marks.flags()[i] != 0 ? head[0] : own[i];
+    });
+    take(counts);
+  };
+  for_each_streamed_chunk(keys.size(), cost_of(build.entries), build.threads, read_chunk);
   return {std::move(keys), first, origin, build.use, build.threads};
 }
 

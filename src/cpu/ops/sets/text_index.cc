@@ -10,7 +10,7 @@
 #include "cpu/ops/sets/index.h"
 #include "cpu/ops/sets/marked_set.h"
 #include "cpu/ops/sets/texts.h"
-#include "cpu/runtime/parallel.h"
+#include "cpu/runtime/blocks.h"
 
 namespace tallymark::cpu::sets {
 namespace {
@@ -86,17 +86,13 @@ class TextIndex : public GeneralIndex {
  private:
   bool has_collisions(const Build& build) const {
     std::atomic<bool> collided = false;
-    for_each_streamed_chunk(store_->size(), cost_of(build.entries), build.threads,
-                            [&](auto begin, auto end) {
-                              Block<Text> texts;
-                              Block<std::int64_t> positions;
-                              for (; begin < end; begin += kBlockSize) {
-                                const std::size_t count = std::min(kBlockSize, end - begin);
-                                store_->read(begin, count, texts.data());
-                                if (find({texts.data(), count}, true, Marks(), positions.data()))
-                                  collided = true;
-                              }
-                            });
+    const auto check = [&](std::size_t begin, std::size_t count) {
+      Block<Text> texts;
+      Block<std::int64_t> positions;
+      store_->read(begin, count, texts.data());
+      if (find({texts.data(), count}, true, Marks(), positions.data())) collided = true;
+    };
+    for_each_streamed_block(store_->size(), cost_of(build.entries), build.threads, check);
     return collided;
   }
 
