@@ -7,6 +7,7 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include "cpu/factorize/strings/keys.h"
+#include "cpu/factorize/strings/order.h"
 #include "cpu/factorize/strings/strings.h"
 #include "cpu/partition/partition.h"
 #include "cpu/read/sample.h"
@@ -28,28 +29,6 @@ constexpr std::size_t kMinWordSortSize = 8;
 
 // How far ahead a loop fetches the strings that it will read.
 constexpr std::size_t kLookAhead = 8;
-
-// The first unit from `depth` on, up to `limit`, in which they differ or one ends.
-std::size_t common_units(Text a, Text b, std::size_t depth, std::size_t limit) {
-  limit = std::min({limit, a.units(), b.units()});
-  if (const unsigned shift = a.unit_shift(); shift == b.unit_shift()) {
-    for (const std::size_t step = 8U >> shift; depth + step <= limit; depth += step) {
-      const std::uint64_t difference = word_at<std::uint64_t>(a.data + (depth << shift)) ^
-                                       word_at<std::uint64_t>(b.data + (depth << shift));
-      if (difference != 0)
-        return depth + (static_cast<unsigned>(std::countr_zero(difference)) / 8 >> shift);
-    }
-  }
-  while (depth < limit && a.unit(depth) == b.unit(depth)) ++depth;
-  return depth;
-}
-
-// They agree up to `depth`.
-bool precedes(Text a, Text b, std::size_t depth = 0) {
-  if (a.is_missing() || b.is_missing()) return !a.is_missing();
-  depth = common_units(a, b, depth, SIZE_MAX);
-  return depth < b.units() && (depth >= a.units() || a.unit(depth) < b.unit(depth));
-}
 
 // A word has a string's next units above a byte that tells how many are left, up to one more than
 // fit. Seven units fit if all are bytes; otherwise two, which are cut short beyond Unicode's range.

@@ -8,6 +8,7 @@
 
 #include "core/chunks.h"
 #include "core/order.h"
+#include "cpu/factorize/strings/order.h"
 #include "cpu/read/gather.h"
 
 namespace tallymark::cpu::parts {
@@ -18,16 +19,6 @@ std::uint64_t mixed(std::uint64_t word) {
   word = (word ^ word >> 30) * 0xBF58'476D'1CE4'E5B9;
   word = (word ^ word >> 27) * 0x94D0'49BB'1331'11EB;
   return word ^ word >> 31;
-}
-
-std::strong_ordering compare(Text a, Text b) {
-  if (a.is_missing())
-    return b.is_missing() ? std::strong_ordering::equal : std::strong_ordering::greater;
-  if (b.is_missing()) return std::strong_ordering::less;
-  const std::size_t shared = std::min(a.units(), b.units());
-  std::size_t i = 0;
-  while (i < shared && a.unit(i) == b.unit(i)) ++i;
-  return i < shared ? a.unit(i) <=> b.unit(i) : a.units() <=> b.units();
 }
 
 // Reads single elements, and holds the lock of their strings meanwhile.
@@ -51,7 +42,10 @@ class Column {
 
   std::strong_ordering order(std::size_t i, const Column& other, std::size_t j) const {
     if (strings_ == nullptr) return key(i) <=> other.key(j);
-    return compare(strings_->at(i), other.strings_->at(j));
+    const Text own = strings_->at(i);
+    const Text theirs = other.strings_->at(j);
+    if (precedes(own, theirs)) return std::strong_ordering::less;
+    return precedes(theirs, own) ? std::strong_ordering::greater : std::strong_ordering::equal;
   }
 
  private:
