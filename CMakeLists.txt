@@ -71,6 +71,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/accumulate/sums/pairs.cc
   src/cpu/accumulate/windowed.cc
   src/cpu/destination.cc
+  src/cpu/doubles.cc
   src/cpu/factorize/appearance.cc
   src/cpu/factorize/codes.cc
   src/cpu/factorize/columns.cc

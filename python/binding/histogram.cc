@@ -9,6 +9,7 @@
 #include "bindings.h"
 #include "call.h"
 #include "core/errors.h"
+#include "cpu/doubles.h"
 #include "cpu/ops/histogram/edges.h"
 #include "cpu/read/gather.h"
 #include "options.h"
@@ -47,7 +48,7 @@ double end_of(Subject subject, nb::handle number, std::optional<DType>& dtype) {
                                          : cpu::histogram::common_float(*dtype, view.dtype);
   const Layout layout = c_order(subject.function, subject.name, view);
   double value = 0;
-  cpu::histogram::to_doubles(cpu::packed(layout, 1).data(), 1, layout.format, &value);
+  cpu::to_doubles(cpu::packed(layout, 1).data(), 1, layout.format, &value);
   return value;
 }
 

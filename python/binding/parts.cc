@@ -220,6 +220,15 @@ nb::tuple round_sums(const nb::tuple& arrays, nb::handle counts_array, nb::handl
                         cell ? nb::cast(*cell) : nb::none());
 }
 
+nb::object edges_to_count_by(nb::handle edges_array, nb::handle like_x) {
+  require(is_plain_array(edges_array));
+  const ArrayView edges = view_of({"histogram", "bins"}, edges_array);
+  const DType x_dtype = type_of(like_x);
+  Array found = released(0, [&] { return parts::edges_to_count_by(edges, x_dtype); });
+  const nb::object type = numpy_dtype_of(found.dtype, edges_array);
+  return to_numpy(std::move(found), type);
+}
+
 nb::object find_bins(nb::handle x_array, nb::handle edges_array) {
   const Operand x = read({"histogram", "x"}, x_array);
   refuse_gpu({kName, "x"}, x);
@@ -280,6 +289,7 @@ void bind_parts(nb::module_& module) {
              nb::arg("is_std"), nb::arg("ddof"), any("like"));
   module.def("merge_sums", merge_sums);
   module.def("round_sums", round_sums, nb::arg("sums"), any("counts"), any("like"));
+  module.def("edges_to_count_by", edges_to_count_by, any("edges"), any("like_x"));
   module.def("find_bins", find_bins, any("x"), any("edges"));
   module.def("sample_distinct", sample_distinct, any("values"), any("positions"), nb::arg("count"));
   module.def("count_below", count_below, any("values"), any("positions"), any("bounds"),

@@ -72,6 +72,15 @@ bool holds(DType wide, DType narrow) {
   return precision_of(to) >= precision_of(from);
 }
 
+std::optional<DType> holder_of(DType a, DType b) {
+  using enum DType;
+  for (const DType dtype : {kBool, kUInt8, kInt8, kUInt16, kInt16, kUInt32, kInt32, kUInt64, kInt64,
+                            kFloat16, kBFloat16, kFloat32, kFloat64}) {
+    if (holds(dtype, a) && holds(dtype, b)) return dtype;
+  }
+  return std::nullopt;
+}
+
 __int128 tick_length(TimeUnit unit) { return facts_of(unit.base).length * unit.count; }
 
 __int128 common_divisor(__int128 a, __int128 b) {

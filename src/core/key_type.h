@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "core/element_format.h"
@@ -25,6 +26,9 @@ bool are_comparable(KeyType a, KeyType b);
 
 // Whether every value of the number type `narrow` is one of `wide`.
 bool holds(DType wide, DType narrow);
+
+// The narrowest number type that holds both, with integers before floats.
+std::optional<DType> holder_of(DType a, DType b);
 
 // Years and months have no one length.
 constexpr bool counts_months(TimeUnit unit) {

@@ -1,7 +1,8 @@
 """Counts and exact sums between edges, of a Dask array."""
 
 from functools import partial
-from typing import Any
+from operator import index
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -26,6 +27,11 @@ from ._sums import sum_chunk
 from ._totals import Totals, merge_totals
 
 
+class _Edges(NamedTuple):
+    returned: Any
+    counted_by: Any
+
+
 def _extremes(x: Any) -> Any:
     return np.array(tm.minmax(x)) if np.size(x) > 0 else np.ravel(x)
 
@@ -34,39 +40,45 @@ def _merge_extremes(parts: list[Any]) -> Any:
     return _extremes(np.concatenate(parts))
 
 
-def _find_edges(x: Any, bins: Any, *ends: Any) -> Any:
-    return tm.histogram(x, bins, ends or None)[1]
+def _given_edges(like_x: Any, bins: Any, *ends: Any) -> _Edges:
+    edges = tm.histogram(like_x, bins, ends or None)[1]
+    return _Edges(edges, edges)
+
+
+def _edges_between(bins: int, extremes: Any) -> _Edges:
+    edges = tm.histogram(extremes, bins)[1]
+    return _Edges(edges, _core.edges_to_count_by(edges, extremes))
 
 
 def _edges_of(x: Any, bins: Any, ends: tuple[Any, ...]) -> Any:
     if ends or isinstance(bins, da.Array) or np.ndim(bins) > 0:
-        function, arguments = partial(_find_edges, np.empty(0, x.dtype)), []
-    else:
-        axes = range(x.ndim)
-        extremes = merge_in_tree(_merge_extremes, map_to_parts(_extremes, axes, labelled(x)), axes)
-        function, arguments = partial(_find_edges), [labelled(extremes)]
-    arguments += map(whole, (bins, *ends))
-    return shared(map_to_parts(function, [0], *arguments))
+        given = map(whole, (bins, *ends))
+        return shared(map_to_parts(partial(_given_edges, np.empty(0, x.dtype)), [0], *given))
+    axes = range(x.ndim)
+    extremes = merge_in_tree(_merge_extremes, map_to_parts(_extremes, axes, labelled(x)), axes)
+    return shared(map_to_parts(partial(_edges_between, index(bins)), [0], labelled(extremes)))
 
 
-def _histogram_of_chunk(from_extremes: bool, edges: Any, x: Any, weights: Any = None) -> Totals:
-    if from_extremes:
-        # Those of large integers may have been rounded inwards.
-        edges = edges.copy()
-        edges[[0, -1]] = np.nextafter(edges[[0, -1]], [-np.inf, np.inf])
-    bins = max(len(edges) - 1, 0)
+def _histogram_of_chunk(edges: _Edges, x: Any, weights: Any = None) -> Totals:
+    bins = max(len(edges.counted_by) - 1, 0)
     if weights is None:
-        counts = tm.histogram(x, edges)[0]
+        counts = tm.histogram(x, edges.counted_by)[0]
         return Totals(bins, None, (), counts, None).compact(counts)
     require_pair("histogram", "x and weights", np.shape(x), np.shape(weights))
-    ids = _core.find_bins(x, edges)
+    ids = _core.find_bins(x, edges.counted_by)
     return sum_chunk(ids, np.ravel(weights), Range(bins, "drop"), skip_nan=False, counted=False)
 
 
-def _finish_histogram(dtype: Any, density: bool, edges: Any, totals: Totals) -> Any:
+def _returned_edges(edges: _Edges) -> Any:
+    return edges.returned
+
+
+def _finish_histogram(dtype: Any, density: bool, edges: _Edges, totals: Totals) -> Any:
     sums = finish_bins("histogram", 0, dtype, totals)
+    if not density:
+        return sums
     # Each bin that holds anything holds its own lower edge.
-    return tm.histogram(edges[:-1], edges, density=True, weights=sums)[0] if density else sums
+    return tm.histogram(edges.returned[:-1], edges.returned, density=True, weights=sums)[0]
 
 
 def _outline_edges(x: Any, bins: Any, ends: tuple[Any, ...]) -> tuple[Any, Any]:
@@ -115,9 +127,7 @@ def histogram(
 
     shared_edges = (_edges_of(x, bins, ends), [x.ndim])
     _, axes = labelled(x)
-    is_counted = not ends and not isinstance(bins, da.Array) and np.ndim(bins) == 0
-    of_chunk = partial(_histogram_of_chunk, is_counted and x.dtype.kind in "iu")
-    parts = map_to_parts(of_chunk, axes, shared_edges, *map(labelled, arrays))
+    parts = map_to_parts(_histogram_of_chunk, axes, shared_edges, *map(labelled, arrays))
     merged = labelled(merge_in_tree(merge_totals, parts, axes))
     finish = partial(_finish_histogram, dtype, bool(density))
     return (
@@ -129,5 +139,5 @@ def histogram(
             dtype=dtype,
             chunks=[(size and size - 1,)],
         ),
-        map_to_array(np.asarray, [x.ndim], shared_edges, dtype=edges_dtype, chunks=[(size,)]),
+        map_to_array(_returned_edges, [x.ndim], shared_edges, dtype=edges_dtype, chunks=[(size,)]),
     )

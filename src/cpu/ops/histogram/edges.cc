@@ -6,7 +6,10 @@
 #include <cmath>
 
 #include "core/errors.h"
-#include "cpu/accumulate/sums/kernels/floats.h"
+#include "core/key_type.h"
+#include "core/order.h"
+#include "cpu/doubles.h"
+#include "cpu/ops/histogram/bounds.h"
 #include "cpu/read/kernels/integers.h"
 
 namespace tallymark::cpu::histogram {
@@ -99,24 +102,6 @@ Buffer<double> Edges::widths() const {
   return widths;
 }
 
-void to_doubles(const std::byte* elements, std::size_t size, ElementFormat format,
-                double* doubles) {
-  if (format.kind == Kind::kFloat) {
-    const double* found = FloatSumKernels::get().to_doubles(elements, size, format, doubles);
-    if (found != doubles) std::copy_n(found, size, doubles);
-    return;
-  }
-  Block<std::uint64_t> words;
-  for (std::size_t done = 0; done < size; done += kBlockSize) {
-    const std::size_t count = std::min(kBlockSize, size - done);
-    IntegerKernels::get().widen(elements + done * format.width, count, format, words.data());
-    std::transform(words.data(), words.data() + count, doubles + done, [&](std::uint64_t word) {
-      return format.kind == Kind::kSigned ? static_cast<double>(static_cast<std::int64_t>(word))
-                                          : static_cast<double>(word);
-    });
-  }
-}
-
 double rounded(double value, DType dtype) {
   if (dtype == DType::kFloat64) return value;
   if (dtype == DType::kFloat32) return static_cast<float>(value);
@@ -126,15 +111,8 @@ double rounded(double value, DType dtype) {
 }
 
 DType common_float(DType a, DType b) {
-  if (format_of(a).kind != Kind::kFloat) std::swap(a, b);
-  const ElementFormat first = format_of(a);
-  const ElementFormat second = format_of(b);
-  if (first.kind != Kind::kFloat) return DType::kFloat64;
-  // An integer needs a float of twice its width, and two kinds of 16-bit floats need 32 bits.
-  const bool is_wide_enough = second.kind == Kind::kFloat && (a == b || second.width > 2);
-  const std::size_t needed = second.width * (is_wide_enough ? 1 : 2);
-  if (needed <= first.width) return a;
-  return needed == 4 ? DType::kFloat32 : DType::kFloat64;
+  if (!is_float(format_of(a)) && !is_float(format_of(b))) return DType::kFloat64;
+  return holder_of(a, b).value_or(DType::kFloat64);
 }
 
 DType arithmetic_of(const BinRange& range) {
@@ -165,6 +143,17 @@ Edges distinct_even_edges(std::int64_t bins, const BinRange& range, DType x_dtyp
   Edges edges = even_edges(bins, range, dtype);
   if (edges.first_out_of_order(/*strictly=*/true)) refuse_too_many("histogram", bins, dtype);
   return edges;
+}
+
+std::optional<Edges> reaching_extremes(const Edges& edges, ElementFormat x) {
+  if (x.kind == Kind::kFloat || x.width < sizeof(double) || edges.bins() == 0) return std::nullopt;
+  Buffer<double> wider(edges.bins() + 1);
+  edges.visit([&](auto own) {
+    std::ranges::transform(own, wider.begin(), [](auto edge) { return static_cast<double>(edge); });
+  });
+  wider[0] = predecessor(wider[0]);
+  wider[edges.bins()] = successor(wider[edges.bins()]);
+  return Edges(as_floats(std::move(wider), DType::kFloat64));
 }
 
 void refuse_too_many(std::string_view function, std::int64_t bins, DType dtype) {

@@ -46,9 +46,6 @@ class Edges {
   Buffer<Int128> integers_;
 };
 
-// Numbers of any type, of which only large 64-bit integers are rounded.
-void to_doubles(const std::byte* elements, std::size_t size, ElementFormat format, double* doubles);
-
 // The nearest value of a float type.
 double rounded(double value, DType dtype);
 
@@ -66,6 +63,10 @@ Edges even_edges(std::int64_t bins, const BinRange& range, DType dtype);
 
 // As numpy.histogram makes them for an array of this type. Refuses unless all differ.
 Edges distinct_even_edges(std::int64_t bins, const BinRange& range, DType x_dtype);
+
+// Edges that come from the extremes of 64-bit integers are rounded, perhaps inwards. For those this
+// gives the edges to count by, whose outer bins reach further so that every value has one.
+std::optional<Edges> reaching_extremes(const Edges& edges, ElementFormat x);
 
 [[noreturn]] void refuse_too_many(std::string_view function, std::int64_t bins, DType dtype);
 

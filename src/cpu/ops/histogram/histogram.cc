@@ -12,9 +12,9 @@
 #include "core/errors.h"
 #include "cpu/accumulate/float_mode.h"
 #include "cpu/accumulate/sums/wide_sum.h"
+#include "cpu/doubles.h"
 #include "cpu/ops/bincount/bincount.h"
 #include "cpu/ops/histogram/binners.h"
-#include "cpu/ops/histogram/bounds.h"
 #include "cpu/ops/histogram/edges.h"
 #include "cpu/ops/histogram/rules.h"
 #include "cpu/ops/reduce/reduce.h"
@@ -81,22 +81,12 @@ Edges edges_for(const HistogramCall& call, std::size_t array, const Machine& mac
   return edges;
 }
 
-// Edges that come from the extremes of 64-bit integers are rounded, perhaps inwards. The outer bins
-// then reach further, so that every value has one.
 std::unique_ptr<bincount::Binner> binner_for(const Edges& edges, const Binning& binning,
                                              const Layout& x, std::size_t size) {
   const bool from_extremes = !binning.range && !std::holds_alternative<ArrayView>(binning.bins);
-  if (!from_extremes || x.format.kind == Kind::kFloat || x.format.width < sizeof(double))
-    return make_binner(edges, x.format, size);
-  Buffer<double> wider(edges.bins() + 1);
-  edges.visit([&](auto own) {
-    std::ranges::transform(own, wider.begin(), [](auto edge) { return static_cast<double>(edge); });
-  });
-  wider[0] = predecessor(wider[0]);
-  wider[edges.bins()] = successor(wider[edges.bins()]);
-  const std::int64_t count = std::ssize(wider);
-  return make_binner(Edges({Buffer<std::byte>(std::move(wider)), DType::kFloat64, {count}}),
-                     x.format, size);
+  const std::optional<Edges> wider =
+      from_extremes ? reaching_extremes(edges, x.format) : std::nullopt;
+  return make_binner(wider ? *wider : edges, x.format, size);
 }
 
 // In NumPy's order of operations.

@@ -13,6 +13,7 @@
 #include "core/errors.h"
 #include "core/histogram.h"
 #include "core/order.h"
+#include "cpu/doubles.h"
 #include "cpu/keys/sort_keys.h"
 #include "cpu/ops/histogram/edges.h"
 #include "cpu/read/block_reader.h"

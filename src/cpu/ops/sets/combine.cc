@@ -48,13 +48,9 @@ bool convert(const KeyColumn& column, KeyType type, std::byte* out, std::size_t 
 std::vector<KeyType> common_types(KeyType a, KeyType b) {
   if (a == b) return {a};
   if (a.dtype == DType::kTime) return {{DType::kTime, common_unit(a.unit, b.unit)}};
-  using enum DType;
-  for (const DType dtype : {kUInt8, kInt8, kUInt16, kInt16, kUInt32, kInt32, kUInt64, kInt64,
-                            kFloat16, kBFloat16, kFloat32, kFloat64}) {
-    if (holds(dtype, a.dtype) && holds(dtype, b.dtype)) return {{dtype}};
-  }
-  if (is_float(a.format()) || is_float(b.format())) return {{kFloat64}};
-  return {{kUInt64}, {kInt64}};
+  if (const std::optional<DType> holder = holder_of(a.dtype, b.dtype)) return {{*holder}};
+  if (is_float(a.format()) || is_float(b.format())) return {{DType::kFloat64}};
+  return {{DType::kUInt64}, {DType::kInt64}};
 }
 
 KeyType common_type(std::string_view function, const KeyColumn& a, const KeyColumn& b,

@@ -5,10 +5,12 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
-#include <utility>
+#include <limits>
+#include <span>
 
 #include "core/order.h"
 #include "cpu/accumulate/float_mode.h"
+#include "cpu/doubles.h"
 #include "cpu/read/kernels/integers.h"
 
 namespace tallymark::cpu::sets {
@@ -24,97 +26,85 @@ std::uint64_t largest_of(ElementFormat integer) {
   return integer.kind == Kind::kSigned ? integer.sign_bit() - 1 : integer.max_key();
 }
 
-// Replaces each word by change(word, exact), and marks those that it says are not.
-template <class Change>
-void change_words(Words& words, std::size_t size, Marks& marks, const Change change) {
+// Calls convert(i) for each place, and marks those for which it returns false.
+template <class Convert>
+void mark_inexact(std::size_t size, Marks& marks, const Convert convert) {
   Block<bool> exact;
-  for (std::size_t i = 0; i < size; ++i) words[i] = change(words[i], exact[i]);
+  for (std::size_t i = 0; i < size; ++i) exact[i] = convert(i);
   if (std::memchr(exact.data(), 0, size) == nullptr) return;
   std::uint8_t* flags = marks.edit();
   for (std::size_t i = 0; i < size; ++i) flags[i] |= exact[i] ? std::uint8_t{0} : kForeign;
 }
 
-// A narrower float's magnitude, moved up to a double's exponent, is off by a power of two.
-class NarrowFloats {
- public:
-  explicit NarrowFloats(ElementFormat format)
-      : sign_(format.sign_bit()),
-        infinity_(format.infinity),
-        sign_shift_(64 - 8 * format.width),
-        shift_(52 - format.float_format().fraction_bits),
-        scale_(std::ldexp(1.0, 1024 - (1 << (format.float_format().exponent_bits - 1)))) {}
-
-  std::uint64_t to_double(std::uint64_t bits) const {
-    const std::uint64_t moved = (bits & (sign_ - 1)) << shift_;
-    const std::uint64_t magnitude =
-        (bits & infinity_) == infinity_
-            ? moved | kDouble.infinity
-            : std::bit_cast<std::uint64_t>(std::bit_cast<double>(moved) * scale_);
-    return magnitude | (bits & sign_) << sign_shift_;
-  }
-
-  std::uint64_t from_double(std::uint64_t bits, bool& exact) const {
-    const double scaled = std::abs(std::bit_cast<double>(bits)) * (1 / scale_);
-    const std::uint64_t number =
-        std::min(std::bit_cast<std::uint64_t>(scaled) >> shift_, infinity_) |
-        (bits >> sign_shift_ & sign_);
-    exact = to_double(number) == bits || kDouble.is_nan(bits);
-    return kDouble.is_nan(bits) ? infinity_ | infinity_ >> 1 : number;
-  }
-
- private:
-  static constexpr ElementFormat kDouble = format_of(DType::kFloat64);
-
-  std::uint64_t sign_;
-  std::uint64_t infinity_;
-  std::size_t sign_shift_;
-  std::int64_t shift_;
-  double scale_;
-};
-
-template <class Integer>
-void integers_to_doubles(Words& words, std::size_t size, Marks& marks) {
-  change_words(words, size, marks, [](std::uint64_t word, bool& exact) {
-    // The largest integer rounds up to the first double that is none.
-    constexpr auto kEnd = static_cast<double>(std::numeric_limits<Integer>::max());
-    const auto value = static_cast<double>(static_cast<Integer>(word));
-    exact = value < kEnd && static_cast<Integer>(value) == static_cast<Integer>(word);
-    return std::bit_cast<std::uint64_t>(value);
+void store(const Words& words, std::size_t size, ElementFormat format, std::byte* out) {
+  visit_width(format.width, [&]<class Bits>(Bits) {
+    std::transform(words.data(), words.data() + size, reinterpret_cast<Bits*>(out),
+                   [](std::uint64_t word) { return static_cast<Bits>(word); });
   });
 }
 
 template <class Integer>
-void doubles_to_integers(Words& words, std::size_t size, ElementFormat to, Marks& marks) {
+void mark_rounded(const std::byte* elements, std::span<const double> values, Marks& marks) {
+  mark_inexact(values.size(), marks, [=](std::size_t i) {
+    // The largest integer rounds up to the first double that is none.
+    constexpr auto kEnd = static_cast<double>(std::numeric_limits<Integer>::max());
+    return values[i] < kEnd &&
+           static_cast<Integer>(values[i]) == reinterpret_cast<const Integer*>(elements)[i];
+  });
+}
+
+template <class Integer>
+void write_integers(std::span<const double> values, ElementFormat to, std::byte* out,
+                    Marks& marks) {
   const auto least = static_cast<double>(least_of(to));
   const double end = static_cast<double>(largest_of(to)) + 1;
-  change_words(words, size, marks, [=](std::uint64_t word, bool& exact) {
-    const auto value = std::bit_cast<double>(word);
+  Words words;
+  mark_inexact(values.size(), marks, [=, &words](std::size_t i) {
+    const double value = values[i];
     const auto integer = static_cast<Integer>(value >= least && value < end ? value : 0);
-    exact = static_cast<double>(integer) == value;
-    return static_cast<std::uint64_t>(integer);
+    words[i] = static_cast<std::uint64_t>(integer);
+    return static_cast<double>(integer) == value;
+  });
+  store(words, values.size(), to, out);
+}
+
+// Once scaled by a power of two, a double has the narrower float's magnitude in its upper bits.
+void write_narrow_floats(std::span<const double> values, ElementFormat to, std::byte* out,
+                         Marks& marks) {
+  const double scale = std::ldexp(1.0, (1 << (to.float_format().exponent_bits - 1)) - 1024);
+  const std::int64_t shift = 52 - to.float_format().fraction_bits;
+  Words words;
+  std::ranges::transform(values, words.data(), [=](double value) {
+    const std::uint64_t magnitude = std::bit_cast<std::uint64_t>(std::abs(value) * scale) >> shift;
+    const std::uint64_t sign = std::signbit(value) ? to.sign_bit() : 0;
+    return std::isnan(value) ? to.quiet_nan() : std::min(magnitude, to.infinity) | sign;
+  });
+  store(words, values.size(), to, out);
+  Block<double> stored;
+  to_doubles(out, values.size(), to, stored.data());
+  mark_inexact(values.size(), marks, [values, &stored](std::size_t i) {
+    return stored[i] == values[i] || std::isnan(values[i]);
   });
 }
 
 // If either type is a float, a value that both have is a double too.
-void convert_by_doubles(Words& words, std::size_t size, DType from, DType to, Marks& marks) {
+void convert_by_doubles(const std::byte* elements, std::size_t size, DType from, DType to,
+                        std::byte* out, Marks& marks) {
   const accumulate::DefaultFloatMode mode;
-  if (from == DType::kUInt64) {
-    integers_to_doubles<std::uint64_t>(words, size, marks);
-  } else if (!is_float(format_of(from))) {
-    integers_to_doubles<std::int64_t>(words, size, marks);
-  } else if (from != DType::kFloat64) {
-    const NarrowFloats floats(format_of(from));
-    for (std::size_t i = 0; i < size; ++i) words[i] = floats.to_double(words[i]);
-  }
-  if (to == DType::kUInt64) {
-    doubles_to_integers<std::uint64_t>(words, size, format_of(to), marks);
-  } else if (!is_float(format_of(to))) {
-    doubles_to_integers<std::int64_t>(words, size, format_of(to), marks);
-  } else if (to != DType::kFloat64) {
-    change_words(words, size, marks,
-                 [floats = NarrowFloats(format_of(to))](std::uint64_t word, bool& exact) {
-                   return floats.from_double(word, exact);
-                 });
+  Block<double> storage;
+  to_doubles(elements, size, format_of(from), storage.data());
+  const std::span<const double> values(storage.data(), size);
+  if (from == DType::kUInt64) mark_rounded<std::uint64_t>(elements, values, marks);
+  if (from == DType::kInt64) mark_rounded<std::int64_t>(elements, values, marks);
+
+  if (to == DType::kFloat64) {
+    std::memcpy(out, values.data(), values.size_bytes());
+  } else if (is_float(format_of(to))) {
+    write_narrow_floats(values, format_of(to), out, marks);
+  } else if (to == DType::kUInt64) {
+    write_integers<std::uint64_t>(values, format_of(to), out, marks);
+  } else {
+    write_integers<std::int64_t>(values, format_of(to), out, marks);
   }
 }
 
@@ -187,28 +177,22 @@ void Converter::convert(const std::byte* elements, std::size_t size, std::byte* 
   const ElementFormat from = from_.format();
   const ElementFormat to = to_.format();
   if (keeps_bits_) return void(std::memmove(out, elements, size * to.width));
+  if (is_float(from) || is_float(to))
+    return convert_by_doubles(elements, size, from_.dtype, to_.dtype, out, marks);
   Words words;
   IntegerKernels::get().widen(elements, size, from, words.data());
   if (from.kind == Kind::kTime) {
-    change_words(words, size, marks, [&](std::uint64_t word, bool& exact) {
-      const std::optional<std::int64_t> time = converted(static_cast<std::int64_t>(word));
-      exact = time.has_value();
-      return static_cast<std::uint64_t>(time.value_or(0));
+    mark_inexact(size, marks, [&](std::size_t i) {
+      const std::optional<std::int64_t> time = converted(static_cast<std::int64_t>(words[i]));
+      words[i] = static_cast<std::uint64_t>(time.value_or(0));
+      return time.has_value();
     });
-  } else if (is_float(from) || is_float(to)) {
-    convert_by_doubles(words, size, from_.dtype, to_.dtype, marks);
   } else if (!holds(to_.dtype, from_.dtype)) {
     const auto least = static_cast<std::uint64_t>(std::max(least_of(from), least_of(to)));
     const std::uint64_t reach = std::min(largest_of(from), largest_of(to)) - least;
-    change_words(words, size, marks, [=](std::uint64_t word, bool& exact) {
-      exact = word - least <= reach;
-      return word;
-    });
+    mark_inexact(size, marks, [=, &words](std::size_t i) { return words[i] - least <= reach; });
   }
-  visit_width(to.width, [&]<class Bits>(Bits) {
-    std::transform(words.data(), words.data() + size, reinterpret_cast<Bits*>(out),
-                   [](std::uint64_t word) { return static_cast<Bits>(word); });
-  });
+  store(words, size, to, out);
 }
 
 }  // namespace tallymark::cpu::sets
