@@ -1,16 +1,17 @@
-"""Time tallymark.dask beside dask.array and flox, on a local cluster that holds the chunks."""
+"""Time tallymark.dask beside dask.array and flox, on chunks that are in memory already."""
 
 import argparse
 import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Client, get_client, wait
+from distributed import Client, wait
 from distributions import Array, draw, random_ids, zipf_ranks
 from flox import groupby_reduce
 from report import table
@@ -30,6 +31,7 @@ INPUTS: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "users": lambda rng, n: rng.integers(0, 500_000, n),
     "hashes": lambda rng, n: draw(rng, random_ids(np.random.default_rng(0), 100_000), n),
     "distinct": random_ids,
+    "readings": lambda rng, n: rng.integers(0, 5000, n).astype(np.float32),
     "months": lambda _, n: np.arange(n) // 30 % 12,
     "float32": lambda rng, n: rng.random(n, np.float32),
     "float64": lambda rng, n: rng.normal(size=n),
@@ -42,23 +44,28 @@ def make_chunk(name: str, number: int, shape: tuple[int, ...]) -> Array:
     return np.resize(INPUTS[name](rng, min(PATTERN, int(np.prod(shape)))), shape)
 
 
-@cache
-def held(name: str, *shape: int) -> Any:
+def on_worker(client: Client, key: Any, name: str, number: int, shape: tuple[int, ...]) -> Any:
     """The same chunk of every array lies on the same worker."""
-    client, shape = get_client(), shape or (CHUNK,)
-    workers = sorted(client.nthreads())
+    worker = sorted(client.nthreads())[number % WORKERS]
+    future = client.submit(make_chunk, name, number, shape, key=key, workers=[worker])
+    wait(future)
+    return future
+
+
+@cache
+def held(client: Client | None, name: str, *shape: int) -> Any:
+    shape = shape or (CHUNK,)
     prefix, graph = f"{name}-{shape}", {}
     for number in range(CHUNKS):
-        key, worker = (prefix, number, *(0 for _ in shape[1:])), workers[number % WORKERS]
-        graph[key] = client.submit(make_chunk, name, number, shape, key=key, workers=[worker])
-    wait(list(graph.values()))
+        key, chunk = (prefix, number, *(0 for _ in shape[1:])), (name, number, shape)
+        graph[key] = make_chunk(*chunk) if client is None else on_worker(client, key, *chunk)
     chunks = ((shape[0],) * CHUNKS, *((size,) for size in shape[1:]))
     return da.Array(graph, prefix, chunks, make_chunk(name, 0, (1,)).dtype)
 
 
 class Row(NamedTuple):
     name: str
-    inputs: list[tuple[Any, ...]]  # The arguments of `held`.
+    inputs: list[tuple[Any, ...]]  # The name and shape of each, for `held`.
     ours: Callable[..., Any]
     peer: Callable[..., Any]
 
@@ -85,8 +92,9 @@ def rows() -> Iterator[Row]:
             yield Row(f"sums: {x}, {weights}", [(x,), (weights,)], tmd.bincount, da.bincount)
         inexact = partial(tmd.bincount, exact=False)
         yield Row(f"inexact sums: {x}, float64", [(x,), ("float64",)], inexact, da.bincount)
-    for x in "experts", "tokens", "hashes":
+    for x in "experts", "tokens", "hashes", "readings":
         yield Row(f"unique: {x}", [(x, CHUNK // 4)], tmd.unique, da.unique)
+    yield Row("unique: readings, small chunks", [("readings", CHUNK // 16)], tmd.unique, da.unique)
     yield Row("unique: distinct", [("distinct", CHUNK // 32)], tmd.unique, da.unique)
     # dask.array passes over each chunk once for each distinct value.
     counted = (partial(unique, return_counts=True) for unique in (tmd.unique, da.unique))
@@ -113,8 +121,8 @@ def rows() -> Iterator[Row]:
         yield Row(f"reduce_by {op}: maps by month", inputs, partial(ours, length=12), peer)
 
 
-def compare(row: Row) -> list[str]:
-    arrays = [held(*arguments) for arguments in row.inputs]
+def compare(client: Client | None, row: Row) -> list[str]:
+    arrays = [held(client, *arguments) for arguments in row.inputs]
 
     def compute(lazy: Callable[..., Any]) -> Any:
         return dask.compute(lazy(*arrays))[0]
@@ -145,15 +153,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--filter", default="", help="time only the rows that match this")
     parser.add_argument("--graphs", type=int, help="instead, build graphs of this many chunks")
+    parser.add_argument("--threads", action="store_true", help="use threads, not a local cluster")
     options = parser.parse_args()
     if options.graphs:
         print(table(["call", "graph", "its tasks", "number"], list(time_graphs(options.graphs))))
         return
-    with Client(n_workers=WORKERS, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+    local: dict[str, Any] = {
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with nullcontext() if options.threads else Client(n_workers=WORKERS, **local) as client:
         # A new cluster is slow for a while, as its processes import each library.
         ids = da.zeros(100, chunks=10, dtype=int)
         dask.compute(tmd.bincount(ids), with_flox("sum", 1, ids, ids / 2))
-        lines = [compare(row) for row in rows() if re.search(options.filter, row.name)]
+        lines = [compare(client, row) for row in rows() if re.search(options.filter, row.name)]
     print(table(["row", "ours", "peer", "ratio"], lines))
 
 
