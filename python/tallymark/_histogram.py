@@ -33,7 +33,7 @@ def histogram(
         ValueError: The range is not finite, the edges descend, or a shape is wrong.
         OverflowError: A total of integers does not fit int64.
     """
-    ends = _pair("histogram: range", range)
+    ends = pair_of("histogram: range", range)
     arrays = (x, weights, bins, *(ends or ()))
     result: tuple[Array, Array] = untraced(
         "histogram", _call, arrays, "histogram", (x, bins, ends, density, weights), advice=_ADVICE
@@ -58,8 +58,8 @@ def histogram2d(
         The counts, with a row for each bin of `x`, and the edges of `x` and of `y`.
     """
     each = tuple(bins) if _length_of(bins) == 2 and not isinstance(bins, str) else (bins, bins)
-    ranges = _pair("histogram2d: range", range) or (None, None)
-    ends = [_pair(f"histogram2d: range[{i}]", ranges[i]) for i in (0, 1)]
+    ranges = pair_of("histogram2d: range", range) or (None, None)
+    ends = [pair_of(f"histogram2d: range[{i}]", ranges[i]) for i in (0, 1)]
     arrays = (x, y, weights, *each, *(ends[0] or ()), *(ends[1] or ()))
     arguments = (x, y, *each, *ends, density, weights)
     result: tuple[Array, Array, Array] = untraced(
@@ -76,7 +76,7 @@ def _length_of(x: Any) -> int | None:
     return len(x) if hasattr(x, "__len__") and getattr(x, "ndim", 1) > 0 else None
 
 
-def _pair(subject: str, x: Any) -> tuple[Any, ...] | None:
+def pair_of(subject: str, x: Any) -> tuple[Any, ...] | None:
     if x is None:
         return None
     if _length_of(x) != 2:

@@ -75,6 +75,9 @@ def test_bad_arguments_are_refused_at_once():
         (TypeError, "complex", lambda: tm.dask.unique(x * 1j)),
         (TypeError, "masked", lambda: tm.dask.unique(masked)),
         (ValueError, "split_out is 0", lambda: tm.dask.unique(x, split_out=0)),
+        (TypeError, "unique: split_out is 1.5", lambda: tm.dask.unique(x, split_out=1.5)),
+        (TypeError, "isin: axis is 0.0", lambda: tm.dask.isin(x, x, axis=0.0)),
+        (TypeError, "reduce_by: axis is None", lambda: tm.dask.reduce_by(x, x, "sum", axis=None)),
         (ValueError, r"weights has the shape \(9,\)", lambda: tm.dask.bincount(x, x[1:])),
         (TypeError, "float64", lambda: tm.dask.bincount(x / 2)),
         (TypeError, "masked", lambda: tm.dask.reduce_by(x, masked, "sum")),
@@ -95,7 +98,7 @@ def test_a_plain_function_computes_a_dask_array():
 def test_with_query_planning():
     """Dask reads that setting when it is imported."""
     files = [str(path) for path in Path(__file__).parent.glob("test_dask*.py")]
-    chosen = "not query_planning and not cluster and not suite"
+    chosen = "not query_planning and not cluster and not suite and not tensors"
     process = subprocess.run(
         [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen, *files],
         env=os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"},

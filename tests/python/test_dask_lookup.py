@@ -34,8 +34,26 @@ def test_lookups_of_slices_lists_and_scalars():
     assert_same([tm.dask.index_in(x, [2.0, 0.5, 0])], [np.array([2, -1, 0, -1])])
     assert_same([tm.dask.isin(x, x.max())], [np.arange(4) == 3])
     assert compute(tm.dask.isin(x.max(), x, invert=True)) == (False,)
-    with pytest.raises(TypeError, match="cannot equal"):
+
+
+def test_keys_and_ranges_may_be_tensors():
+    import torch
+
+    x = da.arange(4, chunks=3)
+    assert_same([tm.dask.isin(x, torch.tensor([2, 7]))], [np.arange(4) == 2])
+    assert_same([tm.dask.index_in(x, torch.tensor([2, 0]))], [np.array([1, -1, 0, -1])])
+    found = tm.dask.histogram(x, 2, (x.min(), torch.tensor(4.0)))
+    assert_same(found, [np.array([2, 2]), np.array([0.0, 2, 4])])
+
+
+def test_errors_of_lookups_name_the_function():
+    x = da.arange(4, chunks=3)
+    with pytest.raises(TypeError, match=r"^isin: x has the type int64.*cannot equal"):
         compute(tm.dask.isin(x, ["a"]))
+    with pytest.raises(ValueError, match=r"^index_in: the slices of x"):
+        compute(tm.dask.index_in(x, [[1, 2]], axis=0))
+    with pytest.raises(np.exceptions.AxisError, match=r"^isin: axis 1 .* for keys"):
+        compute(tm.dask.isin(x[:, None], [1], axis=1))
 
 
 def test_the_keys_are_copied_and_prepared_once(monkeypatch):
@@ -70,6 +88,12 @@ def test_histogram_loses_no_large_integer():
         assert counts.compute().tolist() == [1, 2]
 
 
+def test_histogram_of_one_value_and_of_other_byte_orders():
+    for x in np.array(2.5), np.array([3, 2**60 + 1, -5], ">i8"), np.array([1, 0.5, 4], ">f2"):
+        lazy = da.from_array(x, 2)
+        assert_same(tm.dask.histogram(lazy, 3, weights=lazy), tm.histogram(x, 3, weights=x))
+
+
 def test_histogram_with_lazy_edges_and_unknown_sizes():
     x = np.random.default_rng(0).random(50, np.float32)
     lazy = hide_sizes(da.from_array(x, 9))
@@ -85,6 +109,11 @@ def test_errors_of_histogram():
         compute(*tm.dask.histogram(x))
     with pytest.raises(TypeError, match="estimator"):
         tm.dask.histogram(x, "auto")
+    for ends in 5, (), (1, 2, 3):
+        with pytest.raises(ValueError, match="must have two entries"):
+            tm.dask.histogram(x, 2, ends)
+    with pytest.raises(ValueError, match="histogram: bins is not a rectangular array"):
+        tm.dask.histogram(x, [[1], [2, 3]])
     with pytest.raises(ValueError, match="bins is 0"):
         tm.dask.histogram(x, 0)
     with pytest.raises(ValueError, match=r"weights has the shape \(2,\)"):

@@ -104,6 +104,13 @@ def test_a_sum_is_rounded_once(values, op, expected):
     assert_same([found], [np.array([expected], values.dtype)])
 
 
+@pytest.mark.parametrize("op", ["first", "last", "argmax", "std"])
+def test_a_tree_of_several_levels_keeps_the_order(op):
+    ids, values = np.random.default_rng(0).integers(0, 4, (2, 80))
+    found = tm.dask.reduce_by(da.from_array(ids, 2), da.from_array(values, 2), op)
+    assert_same([found], [tm.reduce_by(ids, values, op)])
+
+
 def test_only_the_whole_total_can_overflow():
     x = da.from_array(np.full(5, 70), 2)
     large = da.from_array(np.array([2**64 - 1, 2**11, 1, 0, 1], np.uint64))

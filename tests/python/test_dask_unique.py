@@ -3,7 +3,7 @@ import itertools
 import dask.array as da
 import numpy as np
 import pytest
-from chunking import assert_same, cut, hide_sizes
+from chunking import assert_same, compute, cut, hide_sizes
 from dask.callbacks import Callback
 from reference import DTYPES, random_bits
 
@@ -44,6 +44,13 @@ def test_any_shape(shape, split_out):
     x = random_bits(np.dtype("f4"), shape or 1, 5).reshape(shape)
     found = tm.dask.unique(da.from_array(x, 2), True, True, True, split_out=split_out)
     assert_same(found, tm.unique(x, True, True, True))
+
+
+@pytest.mark.parametrize("dtype", ["u1,>f8", {"names": ["a"], "formats": ["i2"], "itemsize": 8}])
+def test_records_keep_their_byte_order_and_padding(dtype):
+    x = np.array([3, 1, 3, 2, 1]).astype(dtype)
+    (found,) = compute(tm.dask.unique(da.from_array(x, 2)))
+    assert (found.dtype, found.tolist()) == (x.dtype, x[[1, 3, 0]].tolist())
 
 
 def test_the_first_zero_and_nan_in_c_order_win_over_those_of_the_first_chunk():

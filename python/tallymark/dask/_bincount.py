@@ -7,6 +7,7 @@ import numpy as np
 
 import tallymark as tm
 
+from ._arguments import require_array, require_pair
 from ._graphs import (
     aligned,
     block_ids,
@@ -14,8 +15,6 @@ from ._graphs import (
     map_to_array,
     map_to_parts,
     merge_in_tree,
-    require_array,
-    require_pair,
 )
 from ._groups import Range, listed, naming_chunk, spread_out
 from ._sums import count_chunk, flat_totals, sum_chunk

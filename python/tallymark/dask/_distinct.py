@@ -69,7 +69,10 @@ def place_chunk(solved: Solved, starts: Starts = (), block: tuple[int, ...] = ()
 def concatenate(parts: list[Distinct]) -> Distinct:
     values, *others = zip(*parts, strict=True)
     joined = (None if fields[0] is None else np.concatenate(fields) for fields in others)
-    return Distinct(np.concatenate(values), *joined)
+    # Left to choose, NumPy would repack the fields of records.
+    dtype = values[0].dtype
+    are_like_records = dtype.names is not None and all(own.dtype == dtype for own in values)
+    return Distinct(np.concatenate(values, dtype=dtype if are_like_records else None), *joined)
 
 
 def merge_distinct(needs: Needs, parts: list[Distinct]) -> Distinct:

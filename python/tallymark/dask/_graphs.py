@@ -15,7 +15,6 @@ from dask.core import flatten
 from dask.layers import ArrayBlockIdDep
 from dask.utils import funcname
 
-from .._libraries import kind_of
 from ._workers import prepare_worker
 
 # Parts that one task merges. More make fewer passes over each value, and larger tasks.
@@ -24,11 +23,6 @@ FAN_IN = 16
 Chunks: TypeAlias = Sequence[tuple[float, ...]]
 # An array, and the name of each of its axes.
 Labelled: TypeAlias = tuple[Any, Sequence[int]]
-
-
-def require_array(function: str, argument: str, x: Any) -> None:
-    if not isinstance(x, da.Array):
-        raise TypeError(f"{function}: {argument} is {kind_of(x)}; it must be a Dask array")
 
 
 def labelled(x: Any) -> Labelled:
@@ -177,11 +171,3 @@ def aligned(a: Any, a_axis: int, b: Any, b_axis: int) -> tuple[Any, Any]:
     if len(a_sizes) == len(b_sizes):
         return a, b
     return joined(a, [a_axis]), joined(b, [b_axis])
-
-
-def require_pair(function: str, arguments: str, a_size: Any, b_size: Any) -> None:
-    if a_size != b_size:
-        raise ValueError(
-            f"{function}: {arguments} have chunks of the sizes {a_size} and {b_size}; where sizes "
-            "are unknown and differ, call compute_chunk_sizes() first"
-        )

@@ -10,6 +10,8 @@ import numpy as np
 import tallymark as tm
 
 from .. import _core
+from .._histogram import pair_of
+from ._arguments import require_array, require_pair
 from ._bincount import finish_bins
 from ._graphs import (
     aligned,
@@ -17,8 +19,6 @@ from ._graphs import (
     map_to_array,
     map_to_parts,
     merge_in_tree,
-    require_array,
-    require_pair,
     shared,
     whole,
 )
@@ -81,6 +81,13 @@ def _finish_histogram(dtype: Any, density: bool, edges: _Edges, totals: Totals) 
     return tm.histogram(edges.returned[:-1], edges.returned, density=True, weights=sums)[0]
 
 
+def _stand_in_for(end: Any, number: int) -> Any:
+    """A number that has the same say in the type of the edges. Python's own have none."""
+    if isinstance(end, da.Array):
+        return end.dtype.type(number)
+    return np.asarray(end).dtype.type(number) if hasattr(end, "dtype") else number
+
+
 def _outline_edges(x: Any, bins: Any, ends: tuple[Any, ...]) -> tuple[Any, Any]:
     """Their type and number, from calls on stand-ins, which also check the arguments."""
     example = np.zeros_like(x._meta, shape=0 if x.size == 0 else 1)
@@ -88,12 +95,12 @@ def _outline_edges(x: Any, bins: Any, ends: tuple[Any, ...]) -> tuple[Any, Any]:
         if bins.ndim != 1:
             raise ValueError(f"histogram: bins has the shape {bins.shape}; lazy edges must be 1-D")
         return tm.histogram(example, np.zeros(2, bins.dtype))[1].dtype, bins.size
+    size = len(tm.histogram([], bins)[1])
     if np.ndim(bins) > 0 or (ends and not any(isinstance(end, da.Array) for end in ends)):
-        edges = tm.histogram(example, bins, ends or None)[1]
-        return edges.dtype, len(edges)
+        return tm.histogram(example, bins, ends or None)[1].dtype, size
     # Only the true range tells whether a narrow type has room for all the edges.
-    ends = tuple(end.dtype.type(i) if hasattr(end, "dtype") else i for i, end in enumerate(ends))
-    return tm.histogram(example, 1, ends or None)[1].dtype, len(tm.histogram([], bins)[1])
+    ends = tuple(_stand_in_for(end, number) for number, end in enumerate(ends))
+    return tm.histogram(example, 1, ends or None)[1].dtype, size
 
 
 def histogram(
@@ -120,7 +127,7 @@ def histogram(
             x, weights = aligned(x, axis, weights, axis)
     arrays = [x] if weights is None else [x, weights]
 
-    ends = () if range is None else tuple(range)
+    ends = pair_of("histogram: range", range) or ()
     edges_dtype, size = _outline_edges(x, bins, ends)
     nothing = (array._meta.ravel()[:0] for array in arrays[1:])
     dtype = tm.histogram([], 1, None, density, *nothing)[0].dtype

@@ -64,15 +64,9 @@ def _cut_in_stages(whole: Any, stages: tuple[int, ...]) -> Any:
     return map_to_parts(partial(_cut, stages), ids[1], labelled(source), ids)
 
 
-def _as_one_range(part: Distinct) -> Distinct:
-    return part
-
-
 def cut_into_ranges(needs: Needs, parts: Any, ranges: int) -> Any:
     """The ranges are a further axis."""
     axes, with_ranges = range(parts.ndim), range(parts.ndim + 1)
-    if ranges == 1:
-        return map_to_parts(_as_one_range, with_ranges, labelled(parts))
     size = _SAMPLES_PER_RANGE * ranges
     samples = map_to_parts(partial(_sample, needs, size), axes, labelled(parts))
     sample = merge_in_tree(partial(_merge_samples, needs, size), samples, axes)

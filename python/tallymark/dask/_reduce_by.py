@@ -6,11 +6,11 @@ from operator import index as as_integer
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 import tallymark as tm
 
 from .._reduce_by import Op
+from ._arguments import axis_of, require_array, require_pair
 from ._graphs import (
     aligned,
     block_ids,
@@ -18,8 +18,6 @@ from ._graphs import (
     map_to_array,
     map_to_parts,
     merge_in_tree,
-    require_array,
-    require_pair,
     shared,
 )
 from ._groups import Range, naming_chunk, spread_out
@@ -137,7 +135,7 @@ def reduce_by(
     require_array("reduce_by", "values", values)
     if ids.ndim != 1:
         raise ValueError(f"reduce_by: ids has the shape {ids.shape}; it must be 1-D")
-    axis = normalize_axis_index(as_integer(axis), values.ndim, "reduce_by")
+    axis = axis_of("reduce_by", axis, values)
     if abs(values.shape[axis] - ids.size) > 0:
         raise ValueError(
             f"reduce_by: values has the shape {values.shape}, but there are {ids.size} ids for its "

@@ -2,7 +2,6 @@
 
 from functools import partial
 from itertools import chain
-from operator import index as as_integer
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 import tallymark as tm
 
+from ._arguments import integer_of, require_array
 from ._distinct import (
     Distinct,
     Needs,
@@ -26,7 +26,6 @@ from ._graphs import (
     map_to_array,
     map_to_parts,
     merge_in_tree,
-    require_array,
 )
 from ._positions import find_starts
 from ._ranges import cut_into_ranges
@@ -87,7 +86,7 @@ def unique(
     """
     require_array("unique", "x", x)
     dtype = tm.unique(x._meta.ravel()[:0]).dtype
-    ranges = as_integer(split_out)
+    ranges = integer_of("unique", "split_out", split_out)
     if ranges < 1:
         raise ValueError(f"unique: split_out is {ranges}; it must be at least 1")
 
@@ -101,8 +100,11 @@ def unique(
     axes = range(x.ndim)
     solved = map_to_parts(partial(unique_of_chunk, needs), axes, labelled(x))
     places = [find_starts(x, solved), block_ids(x.numblocks)] if needs.positions else []
-    parts = map_to_parts(place_chunk, axes, labelled(solved), *places)
-    pieces = cut_into_ranges(needs, parts, ranges)
+    if ranges == 1:
+        pieces = map_to_parts(place_chunk, [*axes, x.ndim], labelled(solved), *places)
+    else:
+        parts = map_to_parts(place_chunk, axes, labelled(solved), *places)
+        pieces = cut_into_ranges(needs, parts, ranges)
     fan_in = FAN_IN if ranges == 1 else _FAN_IN_OF_RANGES
     merged = merge_in_tree(partial(merge_distinct, needs), pieces, axes, fan_in)
 

@@ -1,6 +1,5 @@
 """What a process of a `distributed` cluster needs before it runs our tasks."""
 
-import functools
 import sys
 
 from .. import _core
@@ -10,7 +9,6 @@ from .. import _core
 _KEPT_SHARE = 1 / 16
 
 
-@functools.cache
 def prepare_worker() -> None:
     if "distributed" not in sys.modules:
         return
