@@ -44,7 +44,9 @@ class TextStore final : public StringSource {
   // All texts, end to end.
   std::span<const std::byte> bytes() const { return {bytes_.data(), starts_[size()] >> 1}; }
 
-  void prefetch(std::size_t position) const { __builtin_prefetch(&starts_[position], 0, 2); }
+  [[gnu::always_inline]] void prefetch(std::size_t position) const {
+    __builtin_prefetch(&starts_[position], 0, 2);
+  }
 
   Text text(std::size_t position) const {
     const std::uint64_t start = starts_[position] >> 1;
