@@ -13,6 +13,7 @@ from ._core import VERSION as __version__  # noqa: N811
 from ._elementwise import fill, full, sign
 from ._groups import Groups, Members, group_by
 from ._histogram import histogram, histogram2d
+from ._lookup import KeySet, index_in, isin
 from ._reduce import (
     argmax,
     argmin,
@@ -27,7 +28,7 @@ from ._reduce import (
 )
 from ._reduce_by import reduce_by
 from ._runtime import Info, get_num_threads, info, release_memory, set_num_threads
-from ._sets import KeySet, index_in, intersect1d, isin, setdiff1d, union1d
+from ._sets import intersect1d, setdiff1d, union1d
 from ._unique import (
     UniqueAllResult,
     UniqueCountsResult,

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -31,3 +32,9 @@ def run_python():
         return process.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def rng(request):
+    """Seeded by the name of the test."""
+    return np.random.default_rng(list(request.node.name.encode()))
