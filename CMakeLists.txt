@@ -213,8 +213,9 @@ set(standard_headers
   <span> <sstream> <stdexcept> <string> <string_view> <utility> <vector>
 )
 target_precompile_headers(tallymark_objects PRIVATE ${standard_headers})
-# The scalar loops that index tables are a few instructions long, and GCC leaves them rolled.
-target_compile_options(tallymark_objects PRIVATE -funroll-loops)
+# The scalar loops that index tables are a few instructions long, and GCC leaves them rolled. The
+# builds that only check would take a quarter longer with this.
+target_compile_options(tallymark_objects PRIVATE $<$<NOT:$<CONFIG:None,Debug>>:-funroll-loops>)
 # The reductions, rows and strings have short loops, whose unrolled set-up would cost more than it saves.
 set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/read/kernels/trim.cc src/cpu/factorize/strings/keys.cc src/cpu/factorize/strings/witnesses.cc

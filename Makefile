@@ -40,11 +40,12 @@ define cpp_tests
 endef
 
 # Two instruction sets that differ little from their neighbours are left to `make fuzz`. Watching the
-# scope of every vector in the kernels would take minutes to compile.
+# scope of every vector in the kernels would take minutes to compile. They are inlined by force, so
+# -Og costs them little speed, and compiles in two thirds of the time.
 SKIPPED_TARGETS := |HWY_SSE4|HWY_AVX3
 sanitize: $(LIBRARIES)/.done
 	$(call cpp_tests,sanitize,-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(SANITIZERS)" \
-		-DTALLYMARK_KERNEL_OPTIONS=-fno-sanitize-address-use-after-scope \
+		-DTALLYMARK_KERNEL_OPTIONS='-Og;-fno-sanitize-address-use-after-scope' \
 		-DTALLYMARK_SKIPPED_TARGETS='$(SKIPPED_TARGETS)')
 
 include tests/ascend/targets.mk
