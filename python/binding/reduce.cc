@@ -29,39 +29,27 @@ auto function_for(Reduction reduction, const Target& target) {
   return reduction == Reduction::kMax ? target.max : target.min;
 }
 
-void bind(nb::module_& module, const char* name, Reduction reduction) {
+// `skipping` is given for the forms that skip NaNs, which only the CPU has.
+void bind(nb::module_& module, const char* name, Reduction reduction,
+          CpuTarget::Reduction skipping = nullptr) {
   const auto reduce = [=](nb::handle array, nb::handle axis, nb::handle out_array,
                           nb::handle keepdims) {
     const Operand x =
         read({name, "x"}, array,
              finds_places(reduction) ? Differentiable::kNo : Differentiable::kYes, Types::kTimes);
+    if (skipping != nullptr) refuse_gpu({name, "x"}, x);
     const Call call(name, x);
     ReduceOptions options = options_of(name, reduction, axis, keepdims);
     const Output out = call.output(out_array, Types::kTimes);
     options.out = out.view();
+    if (skipping != nullptr) {
+      Array result = call.released([&] { return skipping(x.view(), options); });
+      return out ? out.written() : call.to_python(std::move(result), RankZero::kScalar);
+    }
     nb::object result = call([&](const auto& target, const auto&... context) {
       return function_for(reduction, target)(context..., x.view(), options);
     });
     return out ? out.written() : result;
-  };
-  module.def(name, reduce, any("x"), any("axis"), any("out"), any("keepdims"));
-}
-
-// The forms that skip NaNs, which only the CPU has.
-void bind_skipping(nb::module_& module, const char* name, Reduction reduction,
-                   CpuTarget::Reduction function) {
-  const auto reduce = [=](nb::handle array, nb::handle axis, nb::handle out_array,
-                          nb::handle keepdims) {
-    const Operand x =
-        read({name, "x"}, array,
-             finds_places(reduction) ? Differentiable::kNo : Differentiable::kYes, Types::kTimes);
-    refuse_gpu({name, "x"}, x);
-    const Call call(name, x);
-    ReduceOptions options = options_of(name, reduction, axis, keepdims);
-    const Output out = call.output(out_array, Types::kTimes);
-    options.out = out.view();
-    Array result = call.released([&] { return function(x.view(), options); });
-    return out ? out.written() : call.to_python(std::move(result), RankZero::kScalar);
   };
   module.def(name, reduce, any("x"), any("axis"), any("out"), any("keepdims"));
 }
@@ -94,10 +82,10 @@ void bind_reductions(nb::module_& module) {
   bind(module, "argmax", Reduction::kArgMax);
   bind(module, "argmin", Reduction::kArgMin);
   module.def("minmax", minmax_of, any("x"), any("axis"), any("keepdims"));
-  bind_skipping(module, "nanmax", Reduction::kMax, nanmax);
-  bind_skipping(module, "nanmin", Reduction::kMin, nanmin);
-  bind_skipping(module, "nanargmax", Reduction::kArgMax, nanargmax);
-  bind_skipping(module, "nanargmin", Reduction::kArgMin, nanargmin);
+  bind(module, "nanmax", Reduction::kMax, nanmax);
+  bind(module, "nanmin", Reduction::kMin, nanmin);
+  bind(module, "nanargmax", Reduction::kArgMax, nanargmax);
+  bind(module, "nanargmin", Reduction::kArgMin, nanargmin);
   module.def("nanminmax", nanminmax_of, any("x"), any("axis"), any("keepdims"));
 }
 

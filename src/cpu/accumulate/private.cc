@@ -46,6 +46,14 @@ std::optional<Tallies> fill_tables(const Task& task, std::size_t threads, std::s
   return tallies;
 }
 
+std::optional<Tallies> fill_growing_tables(const Task& task, std::size_t threads, std::size_t guess,
+                                           std::size_t max_cells) {
+  const std::size_t bytes = std::min(task.scratch_bytes / threads, 4 * task.machine.l2_bytes);
+  max_cells = std::min(max_cells, bytes / task.operation->costs().cell_bytes);
+  if (guess > max_cells) return std::nullopt;
+  return fill_tables(task, threads, std::min(guess + guess / 8, max_cells), max_cells);
+}
+
 OpenCells finish_tables(const Task& task, const Tallies& tallies, Output output) {
   const double time =
       finishing_time(task.operation->costs(), tallies.tables.size(), output.cell_bytes);

@@ -43,6 +43,11 @@ std::optional<Tallies> fill_tables(const Task& task, std::size_t threads, std::s
                                    std::size_t max_cells);
 OpenCells finish_tables(const Task& task, const Tallies& tallies, Output output);
 
+// The first half for a source that has not been scanned for its end, of which `guess` is a
+// sample's. Nothing comes of more than `max_cells`, or than fit the caches and the scratch.
+std::optional<Tallies> fill_growing_tables(const Task& task, std::size_t threads, std::size_t guess,
+                                           std::size_t max_cells);
+
 // Partitions the elements by windows of cells, and solves each window as a problem of its own.
 OpenCells solve_windowed(const Task& task, const Plan& plan, Output output);
 

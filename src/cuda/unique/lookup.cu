@@ -1,5 +1,6 @@
 // The schedules that sort at most the distinct keys: a table with a bit for each code, and a hash
 // table. Both collect the keys in one pass, and look up each element's group in a second.
+#include "core/mix.h"
 #include "cuda/bincount/bincount.h"
 #include "cuda/bincount/count_by.h"
 #include "cuda/unique/cccl.h"

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/mix.h"
 #include "cuda/unique/schedules.h"
 
 namespace tallymark::cuda {

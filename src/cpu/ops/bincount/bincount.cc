@@ -140,11 +140,7 @@ class Counter {
     const Plan plan = task.plan({nullptr, guess, format_of(call_.dtype).width});
     if (!is_flat() || plan.schedule != accumulate::Schedule::kPrivate) return std::nullopt;
 
-    const std::size_t bytes = std::min(task.scratch_bytes / plan.threads, 4 * machine_.l2_bytes);
-    const std::size_t max_cells = std::min(bytes / operation_->costs().cell_bytes, call_.x.size);
-    if (guess > max_cells) return std::nullopt;
-    const auto tallies =
-        fill_tables(task, plan.threads, std::min(guess + guess / 8, max_cells), max_cells);
+    const auto tallies = fill_growing_tables(task, plan.threads, guess, call_.x.size);
     if (!tallies) return std::nullopt;
     Result result(call_, source_, std::max(tallies->end, call_.min_bins));
     // Any second reading must stay within the result, even if x has changed.

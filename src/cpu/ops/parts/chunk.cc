@@ -44,15 +44,14 @@ class Adder {
     return sums_of(pairs, long_sums_);
   }
 
-  // For 1-D values. Tables grow with the ids while they fit the caches, so the ids need no scan.
+  // For 1-D values, without a scan of the ids.
   std::optional<ChunkSums> try_single_pass(const Job& unbounded, std::size_t most_groups) {
     const Machine& machine = unbounded.machine;
     const reduce_by::Source source(unbounded, payload_, 0, 1);
     accumulate::Task task{&source, operation_.get(), machine, unbounded.table_bytes};
     const std::size_t threads =
         accumulate::useful_threads(static_cast<double>(source.size), machine);
-    const std::size_t fitting = 4 * machine.l2_bytes / operation_->costs().cell_bytes;
-    const auto tallies = fill_tables(task, threads, 0, std::min(most_groups, fitting));
+    const auto tallies = fill_growing_tables(task, threads, 0, most_groups);
     if (!tallies || tallies->end == 0) return std::nullopt;
 
     // Any second reading must stay within the result, even if the ids have changed.

@@ -7,19 +7,13 @@
 #include <utility>
 
 #include "core/chunks.h"
+#include "core/mix.h"
 #include "core/order.h"
 #include "cpu/factorize/strings/order.h"
 #include "cpu/read/gather.h"
 
 namespace tallymark::cpu::parts {
 namespace {
-
-// SplitMix64's finaliser.
-std::uint64_t mixed(std::uint64_t word) {
-  word = (word ^ word >> 30) * 0xBF58'476D'1CE4'E5B9;
-  word = (word ^ word >> 27) * 0x94D0'49BB'1331'11EB;
-  return word ^ word >> 31;
-}
 
 // Reads single elements, and holds the lock of their strings meanwhile.
 class Column {
@@ -34,10 +28,10 @@ class Column {
   }
 
   std::uint64_t hash(std::size_t i, std::uint64_t seed) const {
-    if (strings_ == nullptr) return mixed(seed + key(i));
+    if (strings_ == nullptr) return mix(seed + key(i));
     const Text text = strings_->at(i);
-    for (std::size_t unit = 0; unit < text.units(); ++unit) seed = mixed(seed + text.unit(unit));
-    return mixed(seed + text.units());
+    for (std::size_t unit = 0; unit < text.units(); ++unit) seed = mix(seed + text.unit(unit));
+    return mix(seed + text.units());
   }
 
   std::strong_ordering order(std::size_t i, const Column& other, std::size_t j) const {
@@ -81,7 +75,7 @@ class Keys {
 
   std::uint64_t hash(std::size_t i) const {
     std::uint64_t hash = tie(i) + 1;
-    for (const Column& column : columns_) hash = column.hash(i, mixed(hash));
+    for (const Column& column : columns_) hash = column.hash(i, mix(hash));
     return hash;
   }
 
