@@ -101,11 +101,16 @@ add_library(tallymark_objects OBJECT
   src/cpu/factorize/sort.cc
   src/cpu/factorize/sorted.cc
   src/cpu/factorize/special_floats.cc
-  src/cpu/factorize/strings/checker.cc
+  src/cpu/factorize/strings/block.cc
+  src/cpu/factorize/strings/hashed.cc
+  src/cpu/factorize/strings/hasher.cc
+  src/cpu/factorize/strings/kernels/entries.cc
   src/cpu/factorize/strings/keys.cc
+  src/cpu/factorize/strings/plan.cc
+  src/cpu/factorize/strings/rounds.cc
   src/cpu/factorize/strings/sort.cc
   src/cpu/factorize/strings/strings.cc
-  src/cpu/factorize/strings/witnesses.cc
+  src/cpu/factorize/strings/table.cc
   src/cpu/factorize/table.cc
   src/cpu/keys/kernels/keys.cc
   src/cpu/keys/kernels/runs.cc
@@ -218,7 +223,7 @@ target_precompile_headers(tallymark_objects PRIVATE ${standard_headers})
 target_compile_options(tallymark_objects PRIVATE $<$<NOT:$<CONFIG:None,Debug>>:-funroll-loops>)
 # The reductions, rows and strings have short loops, whose unrolled set-up would cost more than it saves.
 set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
-  src/cpu/read/kernels/trim.cc src/cpu/factorize/strings/keys.cc src/cpu/factorize/strings/witnesses.cc
+  src/cpu/read/kernels/trim.cc src/cpu/factorize/strings/keys.cc src/cpu/factorize/strings/kernels/entries.cc
   src/cpu/factorize/rows/source.cc src/cpu/factorize/rows/tie_sorter.cc
   src/cpu/accumulate/means/kernels/counted.cc
   src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/segments.cc

@@ -48,19 +48,23 @@ class ByOffsets : public StringSource {
     const std::byte* offsets =
         static_cast<const std::byte*>(offsets_) + (entries_.offset + begin) * sizeof(Offset);
     const auto bytes = reinterpret_cast<std::uintptr_t>(bytes_);
-    auto start = static_cast<std::uint64_t>(std::int64_t{load<Offset>(offsets, 0)});
-    std::uint64_t signs = start;
+    // A copy cannot change between its check and its use, and the loop over it works in vectors.
+    std::array<Offset, 513> places;
+    std::memcpy(places.data(), offsets, (count + 1) * sizeof(Offset));
+    using Unsigned = std::make_unsigned_t<Offset>;
+    auto signs = static_cast<Unsigned>(places[0]);
     for (std::size_t i = 0; i < count; ++i) {
-      const auto end = static_cast<std::uint64_t>(std::int64_t{load<Offset>(offsets, i + 1)});
+      const auto start = static_cast<Unsigned>(places[i]);
+      const auto end = static_cast<Unsigned>(places[i + 1]);
       texts[i] = Text::of(std::bit_cast<const void*>(bytes + start), end - start);
       signs |= end | (end - start);
-      start = end;
     }
-    entries_.require(signs >> 63 == 0 && std::cmp_less_equal(start, end_),
+    const Offset start = places[count];
+    entries_.require(static_cast<Offset>(signs) >= 0 && start <= end_,
                      "an offset is negative, or above a later one");
     for (std::size_t i = 0; entries_.present && i < count; ++i)
       texts[i].extent = entries_.present[begin + i] ? texts[i].extent : Text::kMissing;
-    return std::cmp_less_equal(start + Text::kPaddedBytes, end_);
+    return std::cmp_less_equal(Text::kPaddedBytes, end_ - start);
   }
 
   Encoding encoding() const override { return entries_.encoding; }

@@ -12,7 +12,8 @@
 #include "core/chunks.h"
 #include "cpu/factorize/columns.h"
 #include "cpu/factorize/factorize.h"
-#include "cpu/factorize/strings/strings.h"
+#include "cpu/factorize/strings/kernels/entries.h"
+#include "cpu/factorize/strings/schedules.h"
 #include "cpu/ops/groups/members.h"
 #include "cpu/read/gather.h"
 #include "cpu/runtime/isa.h"
@@ -73,7 +74,15 @@ class Grouping : public OnEachIsa {
                      std::uint64_t hash_mask = UINT64_MAX) {
     const bool sorted = random_() % 2 == 0;
     const ClassOrder order = sorted ? ClassOrder::kAscending : ClassOrder::kFirstAppearance;
-    expect_classes(strings, sorted, cpu::classes_of(source, order, some_threads(), hash_mask));
+    expect_classes(strings, sorted, cpu::classes_by_keys(source, order, some_threads(), hash_mask));
+    if (hash_mask == UINT64_MAX)
+      expect_classes(strings, sorted, cpu::classes_of(source, order, some_threads()));
+    const cpu::StringPlan plan{.pieces = 1 + below(cpu::Entries::kMaxPieces),
+                               .limit = SIZE_MAX,
+                               .threads = some_threads(),
+                               .chunk = 1 + below(random_() % 2 == 0 ? 40 : 700),
+                               .min_shared_merge = 1 + below(2) * below(1000)};
+    expect_classes(strings, false, cpu::classes_in_rounds(source, plan, hash_mask).value());
   }
 
   // In cells that zeros pad, as NumPy's S and U.
@@ -131,28 +140,37 @@ TEST_P(Grouping, StringsOfEveryLength) {
   }
 }
 
-// Enough rows for a hash table on each thread, or one for all, that must grow.
-TEST_P(Grouping, StringsThatRepeatAreComparedAsTheyAreRead) {
-  for (const std::uint64_t hash_mask : {UINT64_MAX, 0xFFFF0UL}) {
-    for (const std::size_t threads : {2U, 5U}) {
-      auto strings = draw_strings(90'000, 600, std::string("ab"));
-      std::ranges::for_each(strings.begin() + 89'000, strings.end(),
-                            [&](std::string& string) { string += std::to_string(random_()); });
-      expect_classes(strings, false,
-                     cpu::classes_of(*Column::strings(strings).view().chunks->strings,
-                                     ClassOrder::kFirstAppearance, threads, hash_mask));
+TEST_P(Grouping, StringsThatDifferInOneByteStayApart) {
+  std::vector<std::string> strings;
+  for (std::size_t size = 0; size <= 130; ++size) {
+    // At the end of each piece, and a byte to either side.
+    if (size > 2 && (size + 2) % 16 > 3) continue;
+    for (std::size_t at = 0; at <= size; ++at) {
+      strings.emplace_back(size, '\0');
+      if (at < size) strings.back()[at] = '\x80';
     }
+  }
+  const Column column = Column::strings(strings);
+  for (std::size_t pieces = 1; pieces <= cpu::Entries::kMaxPieces; ++pieces) {
+    const auto classes =
+        cpu::classes_in_rounds(*column.view().chunks->strings, {pieces, SIZE_MAX}, 0x7);
+    EXPECT_EQ(classes.value().size(), strings.size()) << pieces;
   }
 }
 
-TEST_P(Grouping, StringsThatCollideInTheTablesOfDifferentThreadsStayApart) {
-  std::vector<std::string> strings(65'536, "the first half");
-  std::fill(strings.begin() + 32'768, strings.end(), "the other half");
-  for (std::size_t i = 0; i < strings.size(); i += 2) strings[i] = "short";
-  for (std::size_t round = 0; round < 4; ++round)
+// Most classes come late, so that the table grows and the codes widen between rounds.
+TEST_P(Grouping, ATableOfStringsGrowsUpToItsLimit) {
+  std::vector<std::string> strings(100'000);
+  for (std::size_t i = 0; i < strings.size(); ++i)
+    strings[i] =
+        std::string(i % 2 * 9, 'a') + std::to_string(below(i < 20'000 ? 1 + i / 8 : 1'000'000));
+  const Column column = Column::strings(strings);
+  const StringSource& source = *column.view().chunks->strings;
+  for (const std::size_t threads : {1U, 5U}) {
     expect_classes(strings, false,
-                   cpu::classes_of(*Column::strings(strings).view().chunks->strings,
-                                   ClassOrder::kFirstAppearance, 2, 0));
+                   cpu::classes_in_rounds(source, {1, SIZE_MAX, threads, 4096, 8192}).value());
+    EXPECT_FALSE(cpu::classes_in_rounds(source, {1, 65'536, threads}));
+  }
 }
 
 TEST_P(Grouping, AHashNeverDecidesEquality) {

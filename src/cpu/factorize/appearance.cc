@@ -16,7 +16,7 @@ template <class Key, class Position>
 class AppearanceSchedule {
  public:
   AppearanceSchedule(const Task<Key>& task, std::size_t ranges)
-      : task_(task), splitters_(input_, ranges, task.seed + 1, task.threads) {}
+      : task_(task), splitters_(task.input, ranges, task.seed + 1, task.threads) {}
 
   Result run() {
     mark_firsts();
@@ -47,18 +47,6 @@ class AppearanceSchedule {
     return entry ^ ((entry ^ place) & (0 - (entry >> kFirstBit)));
   }
 
-  // Partitioning reads each key twice, and those with a checker are dear to make.
-  Buffer<Key> keep_keys() const {
-    if (task_.checker == nullptr) return {};
-    Buffer<Key> keys(task_.size());
-    const Chunks chunks = Chunks::balanced(keys.size(), task_.threads);
-    parallel_for(chunks.count(), task_.threads, [&](std::size_t chunk, std::size_t worker) {
-      const std::size_t begin = chunks.begin(chunk);
-      task_.checker->input_for(worker).read(begin, chunks.end(chunk) - begin, &keys[begin]);
-    });
-    return keys;
-  }
-
   std::span<Position> entries_of(std::size_t range) {
     return {entries_.data() + parts_.first_slot(range), parts_.slots(range)};
   }
@@ -67,7 +55,6 @@ class AppearanceSchedule {
     Buffer<Key> keys(parts_.slots());
     prefault(std::as_writable_bytes(std::span(keys)), task_.threads);
     partitioner_.template scatter<Position>(keys.data(), nullptr);
-    kept_ = {};
 
     // The finders may take eight bytes a key, beside what is free.
     const std::size_t spare = 8 * task_.size() + task_.threads * kFreeBytesPerThread;
@@ -160,11 +147,8 @@ class AppearanceSchedule {
   using Finder = FirstFinder<Key, Position>;
 
   const Task<Key>& task_;
-  Buffer<Key> kept_ = keep_keys();  // Until they are partitioned.
-  const KeyReader<Key> kept_reader_{std::span<const Key>(kept_)};
-  const KeyReader<Key>& input_ = kept_.empty() ? task_.input : kept_reader_;
   const Splitters<Key> splitters_;
-  Partitioner<Key> partitioner_{input_, splitters_, task_.threads};
+  Partitioner<Key> partitioner_{task_.input, splitters_, task_.threads};
   const Partition& parts_ = partitioner_.parts();
   // By slot. A key's first has kFirst plus its count, and later plus its class. Any other has the
   // place of that one within the range.

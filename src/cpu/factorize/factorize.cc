@@ -38,13 +38,10 @@ Plan plan_for(const Task<Key>& task) {
   // By first appearance nothing is sorted, so a sample has less to save.
   constexpr std::size_t kMinSampledUnsorted = 2048;
   const bool samples = task.wanted.sorted || task.size() >= kMinSampledUnsorted;
-  Plan plan =
-      make_plan({task.size(), task.input.format(), task.wanted, this_machine(task.threads),
-                 estimate_runs(task.input)},
-                task.input.sample(samples ? sample_size(task.size()) : 0, task.seed, task.threads));
-  // A table would read the input three times.
-  if (task.checker != nullptr) plan.table.reset();
-  return plan;
+  return make_plan(
+      {task.size(), task.input.format(), task.wanted, this_machine(task.threads),
+       estimate_runs(task.input)},
+      task.input.sample(samples ? sample_size(task.size()) : 0, task.seed, task.threads));
 }
 
 template <class Key>
@@ -129,12 +126,10 @@ template Result factorize_keys(const Task<std::uint32_t>&);
 template Result factorize_keys(const Task<std::uint64_t>&);
 
 template <class Key>
-Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads, PlanProbe* probe,
-                   Checker<Key>* checker) {
+Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads, PlanProbe* probe) {
   Classes classes;
-  const Task<Key> task{keys,           {.index = true, .inverse = true, .sorted = sorted},
-                       threads,        0,
-                       &classes.codes, checker};
+  const Task<Key> task{
+      keys, {.index = true, .inverse = true, .sorted = sorted}, threads, 0, &classes.codes};
   Result result = probe != nullptr && probe->imposed ? run(task, *probe->imposed, probe->finished)
                                                      : factorize_keys(task);
   result.values = {};
@@ -147,10 +142,8 @@ Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads,
   return classes;
 }
 
-template Classes classes_of(const KeyReader<std::uint32_t>&, bool, std::size_t, PlanProbe*,
-                            Checker<std::uint32_t>*);
-template Classes classes_of(const KeyReader<std::uint64_t>&, bool, std::size_t, PlanProbe*,
-                            Checker<std::uint64_t>*);
+template Classes classes_of(const KeyReader<std::uint32_t>&, bool, std::size_t, PlanProbe*);
+template Classes classes_of(const KeyReader<std::uint64_t>&, bool, std::size_t, PlanProbe*);
 
 Result factorize(const Layout& x, UniqueOptions options, std::size_t threads, PlanProbe* probe) {
   apply_isa_setting();

@@ -12,9 +12,6 @@
 
 namespace tallymark::cpu {
 
-template <class Key>
-class Checker;
-
 // Lets a test impose a plan, and see which schedule finished.
 struct PlanProbe {
   std::optional<Plan> imposed{};
@@ -29,6 +26,6 @@ UniqueResult<std::byte> factorize(const Layout& x, UniqueOptions options, std::s
 // one key.
 template <class Key>
 Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads,
-                   PlanProbe* probe = nullptr, Checker<Key>* checker = nullptr);
+                   PlanProbe* probe = nullptr);
 
 }  // namespace tallymark::cpu

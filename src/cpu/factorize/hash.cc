@@ -64,14 +64,6 @@ class HashSchedule {
 
   Worker& owner_for(Worker& worker) { return plan_.shared ? workers_[0] : worker; }
 
-  std::size_t number_of(const Worker& worker) const {
-    return static_cast<std::size_t>(&worker - workers_.data());
-  }
-
-  void reserve_checks(const Worker& owner) const {
-    if (task_.checker) task_.checker->reserve(plan_, number_of(owner), owner.set->capacity());
-  }
-
   // Its keys get their ranks as ids. If they are all the keys, the inverse is written only once.
   Buffer<Key> solve_head() const {
     Buffer<Key> keys(plan_.head);
@@ -86,7 +78,6 @@ class HashSchedule {
     worker.set =
         std::make_unique<Set>(size > 0 ? head_keys_[0] : task_.input.at(0), plan_.head,
                               std::max(plan_.expected, size), builders, task_.wanted.index);
-    reserve_checks(worker);
     Block<std::uint32_t> ids;
     for (std::size_t first = 0; first < size && !congested_; first += kBlockSize) {
       worker.set->insert({&head_keys_[first], std::min(kBlockSize, size - first)}, plan_.head,
@@ -129,7 +120,6 @@ class HashSchedule {
       if (now.keys * std::pow(share / now.elements, std::min(power, 1.0)) > 3 * limit) return false;
     }
     owner.set->grow(plan_.shared ? task_.threads : 1);
-    reserve_checks(owner);
     return true;
   }
 
@@ -138,8 +128,7 @@ class HashSchedule {
     Set& set = *owner_for(worker).set;
     RunCollapser<Key> collapser;
     Block<std::uint32_t> ids;
-    const auto& input = task_.checker ? task_.checker->input_for(number_of(worker)) : task_.input;
-    input.while_blocks(done, end, [&](const Key* keys, auto size, std::size_t position) {
+    task_.input.while_blocks(done, end, [&](const Key* keys, auto size, std::size_t position) {
       const Runs<Key> runs = collapser.collapse(keys, size);
       if (congested_ || worker.builder.congested()) stopped_ = congested_ = true;
       while (
@@ -154,11 +143,6 @@ class HashSchedule {
             : worker.counters.add(ids.data(), size, set.capacity());
       }
       if (task_.wanted.inverse) ids_.write(position, {ids.data(), runs.size}, runs.starts);
-      if (task_.checker) {
-        task_.checker->check(number_of(worker), number_of(owner_for(worker)),
-                             reinterpret_cast<const std::uint32_t*>(ids_.data) + position,
-                             plan_.shared ? set.capacity() : set.keys().size());
-      }
       worker.elements += size;
       done = position + size;
       return !stopped_;
@@ -189,11 +173,6 @@ class HashSchedule {
     ranks_ = std::move(ranked.inverse);
     keys = Buffer<Key>(std::move(ranked.values));
     task_.resize(result_, keys.size());
-    for (const Worker& owner : workers_) {
-      if (!task_.checker || !owner.set) continue;
-      const auto ranks = std::span(ranks_).subspan(owner.first_id, owner.set->keys().size());
-      task_.checker->merge(number_of(owner), ranks, keys.size());
-    }
     for_each_streamed_chunk(
         keys.size(), 2 * sizeof(Key), total_threads_, [&](auto begin, auto end) {
           task_.input.decode(&keys[begin], end - begin, result_.values.data(), begin);

@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 
 #include "cpu/factorize/codes.h"
 #include "cpu/factorize/plan.h"
@@ -20,39 +19,17 @@ namespace tallymark::cpu {
 
 using Result = UniqueResult<std::byte>;
 
-// Keys may be hashes of something longer, which is dear to read twice. The hash schedule then reads
-// through a Checker and tells it the ids, so that it can compare while the input is in the caches.
-template <class Key>
-class Checker {
- public:
-  virtual ~Checker() = default;
-
-  // The task's input, for one of its threads.
-  virtual const KeyReader<Key>& input_for(std::size_t worker) = 0;
-
-  // Before a set's ids reach `ids`, and while no other thread uses it.
-  virtual void reserve(const HashPlan& plan, std::size_t set, std::size_t ids) = 0;
-
-  // The ids of the block that this worker read last, which are below `bound`.
-  virtual void check(std::size_t worker, std::size_t set, const std::uint32_t* ids,
-                     std::size_t bound) = 0;
-
-  // Once all are checked, for each set: which of the classes each id stands for.
-  virtual void merge(std::size_t set, std::span<const std::int64_t> ranks, std::size_t classes) = 0;
-};
-
 template <class Key>
 struct Task {
   const KeyReader<Key>& input;
   UniqueOptions wanted;
   std::size_t threads;
-  std::uint64_t seed = 0;           // For samples.
-  Codes* codes = nullptr;           // If set, it takes the inverse's place.
-  Checker<Key>* checker = nullptr;  // Only with `codes`.
+  std::uint64_t seed = 0;  // For samples.
+  Codes* codes = nullptr;  // If set, it takes the inverse's place.
 
   std::size_t size() const { return input.size(); }
   bool wants_positions() const { return wanted.index || wanted.inverse; }
-  Task on(std::size_t count) const { return {input, wanted, count, seed, codes, checker}; }
+  Task on(std::size_t count) const { return {input, wanted, count, seed, codes}; }
   Task without_codes() const { return {input, wanted, threads, seed}; }
 
   // For a smaller problem that a schedule leaves, whose classes must ascend.

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "core/strings.h"
-#include "cpu/factorize/strings/keys.h"
+#include "cpu/factorize/strings/hasher.h"
 
 namespace tallymark::cpu {
 

@@ -6,7 +6,7 @@
 
 #include <hwy/contrib/sort/vqsort.h>
 
-#include "cpu/factorize/strings/keys.h"
+#include "cpu/factorize/strings/hasher.h"
 #include "cpu/factorize/strings/order.h"
 #include "cpu/factorize/strings/strings.h"
 #include "cpu/partition/partition.h"
@@ -90,7 +90,7 @@ class PartSorter {
       const std::size_t taken = std::min(left, units);
       std::uint64_t word = 0;
       if (text.unit_shift() == 0 && units == 7) {
-        word = __builtin_bswap64(Head::of(text.data + text.units() - left, taken).low);
+        word = __builtin_bswap64(Piece::of(text.data + text.units() - left, taken).low);
       } else {
         for (std::size_t j = 0; j < taken; ++j) {
           const std::uint64_t unit = text.unit(depth + j);

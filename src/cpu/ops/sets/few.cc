@@ -96,7 +96,7 @@ class CellIndex : public Index {
   void make_keys(const std::byte* first, Axis cells, std::uint64_t* keys) const {
     if (form_.width < sizeof(std::uint64_t)) {
       for (std::size_t i = 0, width = form_.width; i < cells.size; ++i)
-        keys[i] = Head::of(step(first, cells, i), width).low;
+        keys[i] = Piece::of(step(first, cells, i), width).low;
       return;
     }
     for (std::size_t i = 0, last = last_word_; i < cells.size; ++i) {

@@ -104,8 +104,22 @@ void narrow(std::span<const Text> texts, bool padded, std::size_t max_units, std
   (padded ? narrow_each<true> : narrow_each<false>)(texts, max_units, room, narrowed);
 }
 
+bool narrow_all(const std::byte* units, std::size_t count, std::byte* bytes) {
+  const hn::RebindToUnsigned<Bytes> d;
+  auto all = hn::Zero(Halves());
+  for_each_vector(d, count, [&]<bool kPartial>(VectorAt<kPartial> at) TALLYMARK_SIMD_LAMBDA {
+    for (std::size_t line = 0; line < 4 * kLanes; line += kCacheLine)
+      __builtin_prefetch(units + 4 * at.offset + line + kReadAheadBytes, 0, 2);
+    const auto first = load_halved<!kPartial>(units, 4 * at.offset, 4 * count);
+    const auto second = load_halved<!kPartial>(units, 4 * at.offset + 2 * kLanes, 4 * count);
+    all = hn::Or3(all, first, second);
+    at.store(hn::OrderedDemote2To(d, first, second), d, reinterpret_cast<std::uint8_t*>(bytes));
+  });
+  return hn::AllTrue(Halves(), hn::Eq(hn::ShiftRight<8>(all), hn::Zero(Halves())));
+}
+
 const TrimKernels* trim_kernels() {
-  static constexpr TrimKernels kTable{trim, narrow};
+  static constexpr TrimKernels kTable{trim, narrow, narrow_all};
   return &kTable;
 }
 

@@ -23,6 +23,9 @@ struct TrimKernels {
   // 256, become strings of bytes in `room`.
   void (*narrow)(std::span<const Text> texts, bool padded, std::size_t max_units, std::byte* room,
                  Text* narrowed);
+
+  // Writes units of four bytes as bytes. Returns whether all are below 256.
+  bool (*narrow_all)(const std::byte* units, std::size_t count, std::byte* bytes);
 };
 
 }  // namespace tallymark::cpu
