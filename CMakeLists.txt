@@ -146,7 +146,8 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/reduce_by/extremes.cc
   src/cpu/ops/reduce_by/ids.cc
   src/cpu/ops/reduce_by/kernels/elements.cc
-  src/cpu/ops/reduce_by/kernels/segments.cc
+  src/cpu/ops/reduce_by/kernels/row_extremes.cc
+  src/cpu/ops/reduce_by/kernels/row_sums.cc
   src/cpu/ops/reduce_by/kernels/slabs.cc
   src/cpu/ops/reduce_by/reduce_by.cc
   src/cpu/ops/reduce_by/row_list.cc
@@ -226,8 +227,8 @@ set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/read/kernels/trim.cc src/cpu/factorize/strings/keys.cc src/cpu/factorize/strings/kernels/entries.cc
   src/cpu/factorize/rows/source.cc src/cpu/factorize/rows/tie_sorter.cc
   src/cpu/accumulate/means/kernels/counted.cc
-  src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/segments.cc
-  src/cpu/ops/reduce_by/kernels/slabs.cc
+  src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/slabs.cc
+  src/cpu/ops/reduce_by/kernels/row_extremes.cc src/cpu/ops/reduce_by/kernels/row_sums.cc
   PROPERTIES COMPILE_OPTIONS -fno-unroll-loops
 )
 # The edges must round as NumPy's do.

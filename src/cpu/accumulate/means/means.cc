@@ -25,6 +25,10 @@ using exact::Limb;
 
 constexpr ElementFormat kDouble = format_of(DType::kFloat64);
 
+struct Finish : Quotient {
+  std::optional<std::uint64_t> fill;
+};
+
 // What every arithmetic here has.
 struct Adding {
   static constexpr bool kCounts = false;  // Whether its cells hold their counts.
@@ -121,9 +125,9 @@ struct WideSums : Adding {
 template <class Arithmetic>
 class QuotientTable final : public Table {
  public:
-  QuotientTable(std::size_t cells, const Adding& adding, Quotient quotient)
-      : sums_(cells, {{adding.values, adding.grid, &met_huge_}}), quotient_(quotient) {
-    if (quotient.divides && !Arithmetic::kCounts) counts_.emplace(cells);
+  QuotientTable(std::size_t cells, const Adding& adding, Finish finish)
+      : sums_(cells, {{adding.values, adding.grid, &met_huge_}}), finish_(finish) {
+    if (finish.divides && !Arithmetic::kCounts) counts_.emplace(cells);
   }
 
   std::size_t cells() const override { return sums_.cells(); }
@@ -158,17 +162,21 @@ class QuotientTable final : public Table {
       }
       if constexpr (std::is_same_v<Value, WideSum>) {
         for (std::size_t i = 0; i < size; ++i)
-          write_quotient(sums[i], static_cast<double>(counts[i]), quotient_, output.at(first + i));
+          write_quotient(sums[i], static_cast<double>(counts[i]), finish_, output.at(first + i));
       } else {
         Estimates estimates;
         sums_.operation().estimate(sums.data(), size, may_overflow, estimates);
         for (std::size_t i = 0; !Arithmetic::kCounts && i < size; ++i)
           estimates.count[i] = static_cast<double>(counts[i]);
         Block<std::uint32_t> unproved;
-        const std::size_t found = QuotientKernels::get().round(estimates, size, quotient_,
+        const std::size_t found = QuotientKernels::get().round(estimates, size, finish_,
                                                                output.at(first), unproved.data());
         for (std::size_t i = 0; i < found; ++i)
           open.push_back(static_cast<std::uint32_t>(first + unproved[i]));
+        if (finish_.fill) {
+          QuotientKernels::get().fill_empty(estimates.count.data(), size, *finish_.fill,
+                                            output.cell_bytes, output.at(first));
+        }
       }
     }
   }
@@ -179,31 +187,32 @@ class QuotientTable final : public Table {
   bool met_huge_ = false;
   Accumulator<Arithmetic> sums_;
   std::optional<Counters> counts_;
-  Quotient quotient_;
+  Finish finish_;
 };
 
 template <class Arithmetic>
 class Quotients final : public Operation {
  public:
-  Quotients(const Adding& adding, Quotient quotient, std::unique_ptr<Operation> fallback = nullptr)
-      : adding_(adding), quotient_(quotient), fallback_(std::move(fallback)) {}
+  Quotients(const Adding& adding, Finish finish, std::unique_ptr<Operation> fallback = nullptr)
+      : adding_(adding), finish_(finish), fallback_(std::move(fallback)) {}
 
   Costs costs() const override { return Arithmetic::kCosts; }
   std::unique_ptr<Table> make_table(std::size_t cells) const override {
-    return std::make_unique<QuotientTable<Arithmetic>>(cells, adding_, quotient_);
+    return std::make_unique<QuotientTable<Arithmetic>>(cells, adding_, finish_);
   }
   const Operation* fallback() const override { return fallback_.get(); }
 
   void clear(Output output) const override {
     visit_width(output.cell_bytes, [&]<class Bits>(Bits) {
       std::fill_n(reinterpret_cast<Bits*>(output.data), output.cells,
-                  static_cast<Bits>(quotient_.divides ? quotient_.result.quiet_nan() : 0));
+                  static_cast<Bits>(
+                      finish_.fill.value_or(finish_.divides ? finish_.result.quiet_nan() : 0)));
     });
   }
 
  private:
   Adding adding_;
-  Quotient quotient_;
+  Finish finish_;
   std::unique_ptr<Operation> fallback_;
 };
 
@@ -271,22 +280,22 @@ void write_quotient(const WideSum& sum, double count, Quotient quotient, std::by
 
 std::unique_ptr<Operation> make_quotient(ElementFormat values,
                                          std::span<const std::uint64_t> sample, std::size_t depth,
-                                         Quotient quotient) {
+                                         Quotient quotient, std::optional<std::uint64_t> fill) {
+  const Finish finish{quotient, quotient.divides ? fill : std::nullopt};
   const auto depth_bits = static_cast<int>(std::bit_width(depth));
   const bool shallow = depth_bits <= kMaxCountBits;
   if (values.kind != Kind::kFloat) {
     const Adding adding{values, kIntegerGrid};
-    if (!shallow) return std::make_unique<Quotients<LongIntegers>>(adding, quotient);
-    if (values.width < 8)
-      return std::make_unique<Quotients<Counted<CountedWord>>>(adding, quotient);
-    return std::make_unique<Quotients<Counted<CountedLimbs>>>(adding, quotient);
+    if (!shallow) return std::make_unique<Quotients<LongIntegers>>(adding, finish);
+    if (values.width < 8) return std::make_unique<Quotients<Counted<CountedWord>>>(adding, finish);
+    return std::make_unique<Quotients<Counted<CountedLimbs>>>(adding, finish);
   }
-  std::unique_ptr<Operation> best = std::make_unique<Quotients<WideSums>>(Adding{values}, quotient);
-  best = std::make_unique<Quotients<Cascades>>(Adding{values}, quotient, std::move(best));
+  std::unique_ptr<Operation> best = std::make_unique<Quotients<WideSums>>(Adding{values}, finish);
+  best = std::make_unique<Quotients<Cascades>>(Adding{values}, finish, std::move(best));
   const auto prefer = [&]<class Cell>(Cell, exact::Count limbs) {
     const auto grid = shallow ? grid_for(sample, values, depth_bits, limbs) : std::nullopt;
     if (grid)
-      best = std::make_unique<Quotients<Counted<Cell>>>(Adding{values, *grid}, quotient,
+      best = std::make_unique<Quotients<Counted<Cell>>>(Adding{values, *grid}, finish,
                                                         std::move(best));
   };
   prefer(CountedLimbs{}, 2);

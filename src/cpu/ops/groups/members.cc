@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cpu/partition/partition.h"
+#include "cpu/partition/slots.h"
 
 namespace tallymark::cpu::groups {
 namespace {
@@ -32,9 +33,10 @@ void distribute(std::size_t size, const PartOf part_of, const ValueOf value_of, 
                             [=](std::size_t i, std::size_t end, std::size_t* __restrict counts) {
                               for (; i < end; ++i) ++counts[part_of(i)];
                             });
-  partition.walk([=](std::size_t i, std::size_t end, std::size_t* __restrict cursors) {
-    for (; i < end; ++i)
-      store_in_slot(values, cursors[part_of(i)]++, static_cast<Value>(value_of(i)));
+  partition.walk([=](std::size_t begin, std::size_t end, std::size_t* cursors) {
+    for_each_slot(begin, end, part_of, cursors, [=](std::size_t i, std::size_t slot) {
+      store_in_slot(values, slot, static_cast<Value>(value_of(i)));
+    });
   });
   for (std::size_t part = 0; part < starts.size(); ++part)
     starts[part] = static_cast<Start>(first_slot + partition.first_slot(part));

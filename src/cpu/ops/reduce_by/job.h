@@ -44,7 +44,8 @@ struct Job {
     return {call.values.format, call.op == Aggregate::kMax || call.op == Aggregate::kArgMax};
   }
 
-  // The bits of an empty group's result, if it has one.
+  // The bits of any fill value, and of an empty group's result if it has one.
+  std::optional<std::uint64_t> fill() const;
   std::optional<std::uint64_t> empty_result() const;
   [[noreturn]] void refuse_empty(std::size_t cell) const {
     call.refuse_empty(first_group + group_of(cell));

@@ -25,8 +25,10 @@ std::unique_ptr<accumulate::Operation> adding_for(const Job& job) {
   const ElementFormat values = job.call.values.format;
   const std::size_t depth = job.call.ids.size;
   const bool divides = job.call.op == Aggregate::kMean;
-  if (divides || job.result().width == 2)
-    return accumulate::make_quotient(values, sample_values(job), depth, {job.result(), divides});
+  if (divides || job.result().width == 2) {
+    return accumulate::make_quotient(values, sample_values(job), depth, {job.result(), divides},
+                                     job.fill());
+  }
   if (values.kind != Kind::kFloat) return accumulate::make_integer_sum(values, depth, job.result());
   if (!job.call.exact) return accumulate::make_inexact_sum(values, job.result());
   return accumulate::make_exact_sum(values, sample_values(job), depth, job.result());
@@ -44,12 +46,18 @@ Buffer<std::byte> counts_of(const Job& job) {
   return Buffer<std::byte>(std::move(all));
 }
 
+// A mean knows its count, and a sum of nothing is zero anyway.
+bool counts_to_fill(const Job& job) {
+  if (job.call.op == Aggregate::kSum) return job.fill().value_or(0) != 0;
+  return job.call.op != Aggregate::kMean && job.call.fill_value;
+}
+
 void accumulate_elements(const Job& job, std::byte* results) {
   using enum Aggregate;
   const Aggregate op = job.call.op;
   if (op <= kStd) {
     (op <= kMean ? add_values : find_spreads)(job, results);
-    if (job.call.fill_value) fill_empty_cells(job, results);
+    if (counts_to_fill(job)) fill_empty_cells(job, results);
   } else if (op <= kMax && !has_ranks(job.call.values)) {
     find_extremes(job, results);
   } else {
@@ -63,7 +71,7 @@ std::size_t held_bytes(const Job& job) {
   const Aggregate op = job.call.op;
   const std::size_t width = job.result().width;
   const std::size_t counts = sizeof(std::int64_t) * job.for_presence().cells();
-  if (op <= kMean) return job.call.fill_value ? counts : 0;
+  if (op <= kMean) return counts_to_fill(job) ? counts : 0;
   if (op <= kStd) return job.cells() * (width == 8 ? 17 : 24);
   if (op == kFirst || op == kLast) return counts;
   if (finds_places(op) || has_ranks(job.call.values)) return job.cells() * (width == 8 ? 16 : 8);
@@ -141,8 +149,12 @@ void fill_empty_cells(const Job& job, std::byte* results) {
   });
 }
 
+std::optional<std::uint64_t> Job::fill() const {
+  return call.fill_value ? std::optional(bits_at(*call.fill_value, 0)) : std::nullopt;
+}
+
 std::optional<std::uint64_t> Job::empty_result() const {
-  if (call.fill_value) return bits_at(*call.fill_value, 0);
+  if (call.fill_value) return fill();
   if (call.op <= Aggregate::kSum) return 0;
   if (finds_places(call.op)) return static_cast<std::uint64_t>(-1);
   return has_nans(result()) ? std::optional(result().quiet_nan()) : std::nullopt;

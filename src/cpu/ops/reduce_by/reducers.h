@@ -1,5 +1,6 @@
 // What segments.cc does with the rows of some groups. A reducer makes a State of them, merges those
 // of a large group's pieces, and finishes them. If it has two passes, the first leaves a Guide.
+// One that `writes_short` groups does most of those with no State.
 #pragma once
 
 #include <algorithm>
@@ -16,21 +17,12 @@
 #include "cpu/accumulate/sums/kernels/floats.h"
 #include "cpu/ops/reduce_by/cells.h"
 #include "cpu/ops/reduce_by/job.h"
-#include "cpu/ops/reduce_by/kernels/segments.h"
+#include "cpu/ops/reduce_by/kernels/row_extremes.h"
+#include "cpu/ops/reduce_by/kernels/row_sums.h"
 #include "cpu/ops/reduce_by/spreads.h"
 #include "cpu/read/gather.h"
 
 namespace tallymark::cpu::reduce_by {
-
-// Gives the result of an empty group to each cell for which is_empty(cell, its bits).
-template <class Predicate>
-void fill_where(const Job& job, std::byte* results, std::size_t size, const Predicate is_empty) {
-  visit_width(job.result().width, [&]<class Bits>(Bits) {
-    const auto fill = static_cast<Bits>(job.empty_result().value_or(0));
-    auto* cells = reinterpret_cast<Bits*>(results);
-    for (std::size_t i = 0; i < size; ++i) cells[i] = chosen(is_empty(i, cells[i]), fill, cells[i]);
-  });
-}
 
 // Calls visit(double) for each value of a cell that takes part, while that returns true.
 template <class Visitor>
@@ -47,7 +39,8 @@ void for_each_value(const Job& job, const Segments& segments, std::size_t cell,
   for (std::size_t slot = segments.offsets[cell / segments.width]; slot < end; slot += kStep) {
     const std::size_t size = std::min(kStep, end - slot);
     for (std::size_t i = 0; i < size; ++i)
-      copy_bytes<8>(segments.address(slot + i) + offset, format.width, column + i * format.width);
+      copy_bytes<8>(segments.address(segments.rows[slot + i]) + offset, format.width,
+                    column + i * format.width);
     for (const double value :
          std::span(FloatSumKernels::get().to_doubles(column, size, format, storage.data()), size)) {
       if (!(std::isnan(value) && job.call.skips_nan) && !visit(value)) return;
@@ -69,14 +62,12 @@ class Sums {
 
   explicit Sums(const Job& job) : job_(job) {}
 
-  // Returns whether it wrote the results without any State.
-  bool try_shortcut(const Segments& segments, std::byte* results) const {
-    if (job_.call.dtype != DType::kBFloat16 || job_.call.skips_nan) return false;
-    std::uint32_t most = 0;
-    for (std::size_t i = 0; i < segments.groups; ++i)
-      most = std::max(most, segments.offsets[i + 1] - segments.offsets[i]);
-    return most <= kMaxFewRows &&
-           kernels_.add_few(segments, job_.call.op == Aggregate::kMean, results);
+  bool writes_short() const {
+    return job_.call.op <= Aggregate::kMean && is_float(job_.call.values.format) &&
+           !job_.call.skips_nan;
+  }
+  std::size_t write_short(const Segments& segments, const ResultRows& results) const {
+    return kernels_.write(segments, {job_.result(), job_.call.op == Aggregate::kMean}, results);
   }
 
   void reduce(const Segments& segments, int /*pass*/, const Guide& /*guide*/, State& sums) const {
@@ -127,8 +118,8 @@ class Sums {
 
   void fill_skipped(const Segments& segments, const State& sums, std::byte* results) const {
     if (!job_.call.fill_value || !job_.call.skips_nan) return;
-    fill_where(job_, results, segments.groups * segments.width,
-               [&](std::size_t i, std::uint64_t) { return sums.count[i] == 0; });
+    quotients_.fill_empty(sums.count.data(), segments.groups * segments.width,
+                          job_.fill().value_or(0), job_.result().width, results);
   }
 
   const Job& job() const { return job_; }
@@ -143,7 +134,7 @@ class Sums {
   }
 
   const Job& job_;
-  const SegmentKernels& kernels_ = SegmentKernels::get();
+  const RowSumKernels& kernels_ = RowSumKernels::get();
   const QuotientKernels& quotients_ = QuotientKernels::get();
 };
 
@@ -156,8 +147,7 @@ class Spreads : public Sums {
 
   void reduce(const Segments& segments, int pass, const Guide& centres, State& sums) const {
     if (pass == 0) return Sums::reduce(segments, pass, {}, sums);
-    SegmentKernels::get().add_squares(segments, job().result(), job().call.skips_nan, centres,
-                                      sums);
+    RowSumKernels::get().add_squares(segments, job().result(), job().call.skips_nan, centres, sums);
     sums.exact = false;
   }
 
@@ -184,6 +174,16 @@ class Spreads : public Sums {
   }
 };
 
+// Gives the result of an empty group to each cell for which is_empty(cell, its bits).
+template <class Predicate>
+void fill_where(const Job& job, std::byte* results, std::size_t size, const Predicate is_empty) {
+  visit_width(job.result().width, [&]<class Bits>(Bits) {
+    const auto fill = static_cast<Bits>(job.empty_result().value_or(0));
+    auto* cells = reinterpret_cast<Bits*>(results);
+    for (std::size_t i = 0; i < size; ++i) cells[i] = chosen(is_empty(i, cells[i]), fill, cells[i]);
+  });
+}
+
 class Extremes {
  public:
   using State = Leaders;
@@ -191,6 +191,11 @@ class Extremes {
   static constexpr int kPasses = 1;
 
   explicit Extremes(const Job& job) : job_(job) { ranking_.nans_win = !job.call.skips_nan; }
+
+  bool writes_short() const { return !finds_rows_ && (ranking_.nans_win || !job_.call.fill_value); }
+  std::size_t write_short(const Segments& segments, const ResultRows& results) const {
+    return kernels_.write(segments, ranking_, results);
+  }
 
   void reduce(const Segments& segments, int /*pass*/, const Guide& /*guide*/,
               State& leaders) const {
@@ -233,7 +238,7 @@ class Extremes {
   const Job& job_;
   Ranking ranking_ = job_.ranking();
   const bool finds_rows_ = finds_places(job_.call.op);
-  const SegmentKernels& kernels_ = SegmentKernels::get();
+  const RowExtremeKernels& kernels_ = RowExtremeKernels::get();
 };
 
 }  // namespace tallymark::cpu::reduce_by

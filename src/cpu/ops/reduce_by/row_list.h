@@ -6,7 +6,7 @@
 
 namespace tallymark::cpu::reduce_by {
 
-// With no positions if the ids are sorted. Dropped rows make one more group, the last.
+// Dropped rows come last.
 using RowList = groups::ShortMembers;
 
 // For fewer than 2^32 ids.

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <ranges>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -80,10 +80,11 @@ class Schedule {
     return {address_of(call_.values, position),
             call_.dims[call_.axis].stride,
             std::min(kBlockSize, job_.width - column),
-            list_.positions.empty() ? nullptr : list_.positions.data(),
-            slots(),
+            list_.positions.data(),
+            call_.ids.size,
             &list_.offsets[group],
-            groups};
+            groups,
+            strip_};
   }
 
   std::byte* results_of(std::size_t panel, std::size_t group) const {
@@ -93,11 +94,30 @@ class Schedule {
 
   void reduce_groups(std::size_t panel, std::size_t begin, std::size_t end) const {
     const accumulate::DefaultFloatMode mode;
+    const std::uint32_t* offsets = list_.offsets.data();
+    if (!empty_ && std::adjacent_find(offsets + begin, offsets + end + 1) <= offsets + end)
+      refuse_first_empty();
     Segments segments = segments_of(panel, begin, 0);
+    std::byte* results = results_of(panel, 0);
+    if (!reducer_.writes_short()) return reduce_in_blocks(segments, begin, end, results);
+    const std::size_t pitch = job_.width * bytes_;
+    while (begin < end) {
+      segments.offsets = offsets + begin;
+      segments.groups = end - begin;
+      begin += reducer_.write_short(segments, {results + begin * pitch, pitch, empty_.value_or(0)});
+      // The group that it left, and any long ones that follow.
+      std::size_t next = std::min(begin + 1, end);
+      while (next < end && size_of(next) > kMaxStack) ++next;
+      reduce_in_blocks(segments, std::exchange(begin, next), next, results);
+    }
+  }
+
+  // `results` are those of the panel's group zero.
+  void reduce_in_blocks(Segments segments, std::size_t begin, std::size_t end,
+                        std::byte* results) const {
     const std::size_t at_once = kBlockSize / std::min(job_.width, kBlockSize);
     const std::size_t row_bytes = segments.width * bytes_;
     const std::size_t pitch = job_.width * bytes_;
-    std::byte* results = results_of(panel, 0);
     const std::uint32_t* offsets = list_.offsets.data();
     // Of the groups that are not empty.
     Block<std::uint32_t> starts;
@@ -137,9 +157,6 @@ class Schedule {
   }
 
   void reduce_whole(const Segments& segments, State& state, std::byte* results) const {
-    if constexpr (std::is_same_v<Reducer, Sums>) {
-      if (reducer_.try_shortcut(segments, results)) return;
-    }
     Guide guide;
     for (int pass = 0; pass < Reducer::kPasses; ++pass) {
       reducer_.reduce(segments, pass, guide, state);
@@ -147,12 +164,11 @@ class Schedule {
     }
   }
 
-  // Some groups, of which at least one is empty.
   void fill_empty(std::byte* results, std::size_t groups, std::size_t columns) const {
-    if (!empty_) refuse_first_empty();
-    if (columns == job_.width) return write_bits(*empty_, bytes_, results, groups * columns);
+    const std::uint64_t bits = empty_.value_or(0);
+    if (columns == job_.width) return write_bits(bits, bytes_, results, groups * columns);
     for (std::size_t i = 0; i < groups; ++i)
-      write_bits(*empty_, bytes_, results + i * job_.width * bytes_, columns);
+      write_bits(bits, bytes_, results + i * job_.width * bytes_, columns);
   }
 
   [[noreturn]] void refuse_first_empty() const {
@@ -163,7 +179,7 @@ class Schedule {
   // In pieces of a task's share, which merge in any order.
   void reduce_large(const std::vector<std::size_t>& groups, std::size_t share) const {
     struct Total {
-      State state;
+      std::unique_ptr<State> state;
       Guide guide;
       std::mutex mutex;
       std::size_t merged = 0;
@@ -190,17 +206,17 @@ class Schedule {
                                static_cast<std::uint32_t>(whole.offsets[0] + first + size)};
       Segments own = whole;
       own.offsets = offsets.data();
-      State state;
-      reducer_.reduce(own, pass, total->guide, state);
+      auto state = std::make_unique_for_overwrite<State>();
+      reducer_.reduce(own, pass, total->guide, *state);
       const std::scoped_lock lock(total->mutex);
       if (total->merged == 0) {
-        std::memcpy(&total->state, &state, sizeof state);
+        total->state = std::move(state);
       } else {
-        reducer_.merge(total->state, state, whole.width);
+        reducer_.merge(*total->state, *state, whole.width);
       }
       total->merged += size;
       if (total->merged < size_of(group)) return;
-      reducer_.finish(whole, pass, total->guide, total->state, results_of(panel, group));
+      reducer_.finish(whole, pass, total->guide, *total->state, results_of(panel, group));
       total->merged = 0;
     };
     for (int pass = 0; pass < Reducer::kPasses; ++pass) {
@@ -216,6 +232,8 @@ class Schedule {
   const RowList list_ = list_rows(job_);
   const std::optional<std::uint64_t> empty_ = job_.empty_result();
   const std::size_t bytes_ = job_.result().width;
+  const std::size_t strip_ =
+      strip_for(std::min(job_.width, kBlockSize) * call_.values.format.width);
   const std::size_t panels_per_slab_ = divide_up(job_.width, kBlockSize);
   const std::size_t panels_ = job_.slabs * panels_per_slab_;
   const std::size_t threads_ =

@@ -8,8 +8,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "cpu/accumulate/float_mode.h"
 #include "cpu/accumulate/means/kernels/quotients.h"
@@ -36,8 +38,9 @@ constexpr std::size_t kGroupBytes = 2 * sizeof(Four<double>) + 2 * sizeof(double
 // What the slabs share. Dropped ids make one more group, the last.
 struct Grouping {
   Buffer<std::uint32_t> groups;
-  Buffer<double> counts;
+  Buffer<double> counts;  // Padded.
   double largest_count;
+  std::optional<std::uint64_t> fill;  // If any group is empty.
 };
 
 // One thread's work.
@@ -47,24 +50,27 @@ class SlabAdder {
       : job_(job), grouping_(grouping), results_(results) {}
 
   void add_from(std::size_t first) {
-    std::memset(sums_, 0, parts_ * (job_.groups + 1) * sizeof *sums_);
+    std::memset(sums_, 0, parts_ * (job_.groups + kPadding) * sizeof *sums_);
     Four<const std::byte*> slabs;
-    for (std::size_t i = 0; i < kSlabsAtOnce; ++i)
-      slabs[i] = address_of(values_, std::min(first + i, job_.slabs - 1) * job_.rows);
+    Four<std::byte*> results;
+    for (std::size_t i = 0; i < kSlabsAtOnce; ++i) {
+      const std::size_t slab = std::min(first + i, job_.slabs - 1);
+      slabs[i] = address_of(values_, slab * job_.rows);
+      results[i] = results_ + slab * job_.groups * values_.format.width;
+    }
     for (std::size_t row = 0; row < job_.rows; row += kBatchSize) {
       magnitudes_[row / kBatchSize] =
           kernels_.add(slabs, values_.format, &grouping_.groups[row], batch_from(row), sums_);
       for (const std::byte*& slab : slabs) slab += batch_from(row) * values_.format.width;
     }
+    kernels_.write(sums_, grouping_.counts.data(), job_.groups, quotient_, results);
     for (std::size_t slab = first; slab < std::min(first + kSlabsAtOnce, job_.slabs); ++slab) {
-      std::byte* results = results_ + slab * job_.groups * values_.format.width;
-      if (find_doubts(slab) && round(slab % kSlabsAtOnce, results)) continue;
-      Job own = job_;
-      own.first_slab = slab;
-      own.slabs = 1;
-      own.machine = job_.machine.on(1);
-      own.table_bytes /= 2 * job_.machine.threads;
-      add_values(own, results);
+      std::byte* own = results[slab - first];
+      if (!find_doubts(slab) || (has_doubts_ && !prove_doubted(slab - first))) redo(slab, own);
+      if (grouping_.fill) {
+        quotients_.fill_empty(grouping_.counts.data(), job_.groups, *grouping_.fill,
+                              values_.format.width, own);
+      }
     }
   }
 
@@ -102,28 +108,34 @@ class SlabAdder {
     return true;
   }
 
-  // Returns whether all are proved.
-  bool round(std::size_t lane, std::byte* results) const {
-    const QuotientKernels& kernels = QuotientKernels::get();
-    const Quotient quotient{values_.format, job_.call.op == Aggregate::kMean};
+  // Returns whether the results that were written for them are right.
+  bool prove_doubted(std::size_t lane) const {
     Estimates sums;
+    Block<std::uint64_t> results;
     Block<std::uint32_t> unproved;
-    for (std::size_t first = 0; first < job_.groups; first += kBlockSize) {
-      const std::size_t size = std::min(kBlockSize, job_.groups - first);
-      std::byte* to = results + first * values_.format.width;
-      const Four<double>* own = sums_ + parts_ * first;
-      for (std::size_t i = 0; i < size; ++i) sums.high[i] = own[parts_ * i][lane];
-      if (quotient.divides) std::copy_n(&grouping_.counts[first], size, sums.count.data());
-      if (!has_doubts_ && parts_ == 1) {
-        kernels.round_exact(sums, size, quotient, to);
-        continue;
+    for (std::size_t group = 0; group < job_.groups;) {
+      std::size_t size = 0;
+      for (; group < job_.groups && size < kBlockSize; ++group) {
+        if (doubts_[group] == 0) continue;
+        sums.high[size] = sums_[parts_ * group][lane];
+        sums.low[size] = parts_ == 2 ? sums_[2 * group + 1][lane] : 0;
+        sums.doubt[size] = doubts_[group];
+        sums.count[size++] = grouping_.counts[group];
       }
-      sums.clear_errors(size);
-      for (std::size_t i = 0; parts_ == 2 && i < size; ++i) sums.low[i] = own[2 * i + 1][lane];
-      if (has_doubts_) std::copy_n(&doubts_[first], size, sums.doubt.data());
-      if (kernels.round(sums, size, quotient, to, unproved.data()) > 0) return false;
+      if (quotients_.round(sums, size, quotient_, reinterpret_cast<std::byte*>(results.data()),
+                           unproved.data()) > 0)
+        return false;
     }
     return true;
+  }
+
+  void redo(std::size_t slab, std::byte* results) const {
+    Job own = job_;
+    own.first_slab = slab;
+    own.slabs = 1;
+    own.machine = job_.machine.on(1);
+    own.table_bytes /= 2 * job_.machine.threads;
+    add_values(own, results);
   }
 
   const Job& job_;
@@ -131,10 +143,12 @@ class SlabAdder {
   std::byte* results_;
   const Layout& values_ = job_.call.values;
   const SlabKernels& kernels_ = SlabKernels::get();
+  const QuotientKernels& quotients_ = QuotientKernels::get();
+  const Quotient quotient_{values_.format, job_.call.op == Aggregate::kMean};
   const std::size_t parts_ = values_.format.width == 8 ? 2 : 1;  // Of a sum.
   Scratch<double> storage_;
-  Four<double>* sums_ =
-      reinterpret_cast<Four<double>*>(storage_.reserve(kSlabsAtOnce * parts_ * (job_.groups + 1)));
+  Four<double>* sums_ = reinterpret_cast<Four<double>*>(
+      storage_.reserve(kSlabsAtOnce * parts_ * (job_.groups + kPadding)));
   Buffer<Four<Magnitudes>> magnitudes_{divide_up(job_.rows, kBatchSize)};  // Of each batch.
   Buffer<double> doubts_{job_.groups};
   bool has_doubts_ = false;
@@ -165,18 +179,21 @@ bool try_slabs(const Job& job, std::byte* results) {
   GroupList list = list_groups(job);
   for (std::uint32_t& group : std::span(list.groups.data(), list.dropped ? job.rows : 0))
     group = std::min(group, static_cast<std::uint32_t>(job.groups));
-  Grouping grouping{std::move(list.groups), Buffer<double>(job.groups), static_cast<double>(most)};
+  Grouping grouping{std::move(list.groups), zeroed<double>(job.groups + kPadding),
+                    static_cast<double>(most), least == 0 ? job.fill() : std::nullopt};
   std::ranges::copy(counts, grouping.counts.data());
 
   const std::size_t fours = divide_up(job.slabs, kSlabsAtOnce);
+  // A thread's table stays in its own cache.
+  std::vector<std::optional<SlabAdder>> adders(threads);
   const std::size_t tasks = std::min(fours, threads == 1 ? 1 : 8 * threads);
-  parallel_for(tasks, threads, [&](std::size_t task, std::size_t) {
+  parallel_for(tasks, threads, [&](std::size_t task, std::size_t thread) {
     const accumulate::DefaultFloatMode mode;
-    SlabAdder adder(job, grouping, results);
+    SlabAdder& adder =
+        adders[thread] ? *adders[thread] : adders[thread].emplace(job, grouping, results);
     for (std::size_t four = fours * task / tasks; four < fours * (task + 1) / tasks; ++four)
       adder.add_from(four * kSlabsAtOnce);
   });
-  if (least == 0 && job.call.fill_value) fill_empty_cells(job, results);
   return true;
 }
 

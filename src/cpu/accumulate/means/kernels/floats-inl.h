@@ -51,20 +51,24 @@ HWY_INLINE hn::Vec<Doubles> load_doubles(Doubles d, At at, const BitsOf<Float>* 
   }
 }
 
-template <class At, class V, class Float>
-HWY_INLINE void store_floats(At at, V floats, Float* results) {
-  if constexpr (sizeof(Float) == 4) {
-    at.store(floats, hn::DFromV<V>(), results);
+// The way back.
+template <class Float, class V>
+HWY_INLINE auto rounded_bits(V floats) {
+  const hn::Rebind<BitsOf<Float>, hn::DFromV<V>> d;
+  if constexpr (sizeof(Float) > 2) {
+    return hn::BitCast(d, floats);
   } else {
-    const hn::Rebind<Float, hn::DFromV<V>> narrow;
-    const hn::RebindToUnsigned<decltype(narrow)> bits;
-    auto halves = hn::BitCast(bits, hn::DemoteTo(narrow, floats));
+    const auto halves = hn::BitCast(d, hn::DemoteTo(hn::Rebind<Float, decltype(d)>(), floats));
+    if constexpr (hwy::IsSame<Float, hwy::bfloat16_t>() || !HWY_ARCH_X86 || HWY_TARGET <= HWY_AVX2)
+      return halves;
     // Highway's conversion fills a NaN with ones on processors that lack the instruction.
-    if constexpr (hwy::IsSame<Float, hwy::float16_t>() && HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2) {
-      halves = hn::IfThenElse(hn::Eq(halves, hn::Set(bits, 0x7FFF)), hn::Set(bits, 0x7E00), halves);
-    }
-    at.store(halves, bits, reinterpret_cast<std::uint16_t*>(results));
+    return hn::IfThenElse(hn::Eq(halves, hn::Set(d, 0x7FFF)), hn::Set(d, 0x7E00), halves);
   }
+}
+
+template <class At, class V>
+HWY_INLINE void store_bits(At at, V bits, void* results) {
+  at.store(bits, hn::DFromV<V>(), static_cast<hn::TFromV<V>*>(results));
 }
 
 // The range of some floats' magnitudes, or of doubles' in their high halves.

@@ -44,6 +44,10 @@ struct QuotientKernels {
   // are narrower than a double if it divides. It reads no `low` or `doubt`.
   void (*round_exact)(const Estimates& sums, std::size_t size, Quotient quotient,
                       std::byte* results);
+
+  // Gives those bits to each result, of 2, 4 or 8 bytes, whose count is zero.
+  void (*fill_empty)(const double* counts, std::size_t size, std::uint64_t bits, std::size_t width,
+                     std::byte* results);
 };
 
 }  // namespace tallymark::cpu

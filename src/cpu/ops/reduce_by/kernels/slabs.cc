@@ -7,8 +7,7 @@
 #define HWY_TARGET_INCLUDE "cpu/ops/reduce_by/kernels/slabs.cc"
 #include <hwy/foreach_target.h>
 
-#include "cpu/accumulate/means/kernels/exact-inl.h"
-#include "cpu/accumulate/means/kernels/floats-inl.h"
+#include "cpu/accumulate/means/kernels/results-inl.h"
 #include "cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -76,8 +75,51 @@ Four<Magnitudes> add_slabs(const Four<const std::byte*>& slabs, ElementFormat fo
   });
 }
 
+template <class Float>
+void write_slabs_of(const Four<double>* sums, const double* counts, std::size_t groups,
+                    bool divides, const Four<std::byte*> results) {
+  const Doubles d;
+  const auto by_slab = [&](std::size_t first) TALLYMARK_SIMD_LAMBDA {
+    Four<Vector> slabs;
+    hn::LoadInterleaved4(d, sums[first].data(), slabs[0], slabs[1], slabs[2], slabs[3]);
+    return slabs;
+  };
+  // Either way, a step takes two vectors from each slab.
+  constexpr std::size_t kParts = sizeof(Float) == 8 ? 2 : 1;
+  using Step = std::conditional_t<kParts == 2, Doubles, hn::Twice<HalfFloats>>;
+  for_each_vector(Step(), groups, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    const Four<Vector> lower = by_slab(kParts * at.offset);
+    const Four<Vector> upper = by_slab(kParts * at.offset + hn::Lanes(d));
+    const auto count = [&](std::size_t first) TALLYMARK_SIMD_LAMBDA {
+      return hn::LoadU(d, counts + at.offset + first);
+    };
+    HWY_UNROLL(4)
+    for (std::size_t i = 0; i < 4; ++i) {
+      if constexpr (kParts == 2) {
+        const Vector result =
+            result_of<Float>(hn::ConcatEven(d, upper[i], lower[i]),
+                             hn::ConcatOdd(d, upper[i], lower[i]), count(0), divides);
+        store_bits(at, with_one_nan(result), results[i]);
+      } else {
+        store_bits(at,
+                   divides ? bits_for<Float>(hn::Div(lower[i], count(0)),
+                                             hn::Div(upper[i], count(hn::Lanes(d))))
+                           : bits_for<Float>(lower[i], upper[i]),
+                   results[i]);
+      }
+    }
+  });
+}
+
+void write_slabs(const Four<double>* sums, const double* counts, std::size_t groups,
+                 Quotient quotient, const Four<std::byte*>& results) {
+  visit_float(quotient.result, [&]<class Float>(Float*) HWY_ATTR {
+    write_slabs_of<Float>(sums, counts, groups, quotient.divides, results);
+  });
+}
+
 const reduce_by::SlabKernels* slab_kernels() {
-  static constexpr reduce_by::SlabKernels kTable{add_slabs};
+  static constexpr reduce_by::SlabKernels kTable{add_slabs, write_slabs};
   return &kTable;
 }
 

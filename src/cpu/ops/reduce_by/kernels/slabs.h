@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/element_format.h"
+#include "cpu/accumulate/means/kernels/quotients.h"
 
 namespace tallymark::cpu::reduce_by {
 
@@ -25,6 +26,10 @@ struct SlabKernels {
   // Adds floats to the sums of their groups. For doubles, the sum of its errors follows each.
   Four<Magnitudes> (*add)(const Four<const std::byte*>& slabs, ElementFormat format,
                           const std::uint32_t* groups, std::size_t size, Four<double>* sums);
+
+  // Writes the results of those sums, as if they were exact. Both they and the counts are padded.
+  void (*write)(const Four<double>* sums, const double* counts, std::size_t groups,
+                Quotient quotient, const Four<std::byte*>& results);
 };
 
 }  // namespace tallymark::cpu::reduce_by
