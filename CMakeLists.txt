@@ -148,6 +148,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/reduce_by/kernels/elements.cc
   src/cpu/ops/reduce_by/kernels/row_extremes.cc
   src/cpu/ops/reduce_by/kernels/row_sums.cc
+  src/cpu/ops/reduce_by/kernels/short_sums.cc
   src/cpu/ops/reduce_by/kernels/slabs.cc
   src/cpu/ops/reduce_by/reduce_by.cc
   src/cpu/ops/reduce_by/row_list.cc
@@ -229,6 +230,7 @@ set_source_files_properties(src/cpu/ops/reduce/kernels/extremes.cc
   src/cpu/accumulate/means/kernels/counted.cc
   src/cpu/accumulate/means/kernels/quotients.cc src/cpu/ops/reduce_by/kernels/slabs.cc
   src/cpu/ops/reduce_by/kernels/row_extremes.cc src/cpu/ops/reduce_by/kernels/row_sums.cc
+  src/cpu/ops/reduce_by/kernels/short_sums.cc
   PROPERTIES COMPILE_OPTIONS -fno-unroll-loops
 )
 # The edges must round as NumPy's do.

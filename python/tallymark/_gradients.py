@@ -4,11 +4,13 @@ Each takes a tuple of the results' gradients, a tuple of the results, and the op
 name. Being made of differentiable steps, they have gradients themselves.
 """
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.function import _SingleLevelFunction
 
 from . import _core, _reduce_by
 from ._dispatch import is_eager
@@ -71,11 +73,15 @@ def joint_bincount(
 
 
 class _Grouping:
-    def __init__(self, ids: Tensor, groups: Any, axis: int, rank: int, drops: bool) -> None:
-        self.ids, self.groups, self.axis, self.rank, self.drops = ids, groups, axis, rank, drops
+    def __init__(self, ids: Tensor, grad: Tensor, axis: int, drops: bool) -> None:
+        self.ids, self.grad, self.axis, self.drops = ids, grad, axis, drops
+
+    @property
+    def groups(self) -> Any:
+        return self.grad.shape[self.axis]
 
     def along_axis(self, vector: Tensor) -> Tensor:
-        shape = [1] * self.rank
+        shape = [1] * self.grad.dim()
         shape[self.axis] = vector.shape[0]
         return vector.reshape(shape)
 
@@ -92,7 +98,8 @@ class _Grouping:
         """Give each slice what its group has."""
         if not torch.is_grad_enabled() and is_eager(torch, self.ids, results):
             # Several times faster, but no graph can hold it.
-            slices: Tensor = _core.expand_groups(self.ids, results.detach().contiguous(), self.axis)
+            plain = results.detach() if results.requires_grad else results
+            slices: Tensor = _core.expand_groups(self.ids, plain.contiguous(), self.axis)
             return slices
         padded = _with_spare(results, self.axis) if self.drops else results
         return padded.index_select(self.axis, self.ids_or_spare())
@@ -111,7 +118,7 @@ def reduce_by(
     **_: Any,
 ) -> Tensor:
     grad, result = grads[0], results[0]
-    by = _Grouping(ids, grad.shape[axis], axis, grad.dim(), out_of_range == "drop")
+    by = _Grouping(ids, grad, axis, out_of_range == "drop")
 
     def counts() -> Tensor:
         # Without NaNs to skip, one count serves a group's whole slice.
@@ -151,3 +158,27 @@ def reduce_by_needs(op: str, skip_nan: bool, **_: Any) -> tuple[str, ...]:
     """Sums and means keep neither their values nor their result alive."""
     values = ("values",) if skip_nan or op not in ("sum", "mean", "first", "last") else ()
     return ("ids", *values, *(("results",) if op in ("std", "min", "max") else ()))
+
+
+class _ReducedBy(_SingleLevelFunction):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, ids: Tensor, options: tuple[Any, ...]) -> Any:
+        result = _core.reduce_by(ids, values.detach(), *options).contiguous()
+        op, _, axis, skip_nan, _, out_of_range, _, ddof = options
+        ctx.options = op, operator.index(axis), bool(skip_nan), out_of_range, operator.index(ddof)
+        needs = reduce_by_needs(op, skip_nan)
+        ctx.save_for_backward(
+            ids, values if "values" in needs else None, result if "results" in needs else None
+        )
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        ids, values, result = ctx.saved_tensors
+        return reduce_by(grads, (result,), ids, values, *ctx.options), None, None
+
+
+def reduce_by_eagerly(ids: Tensor, values: Tensor, *options: Any) -> Any:
+    """What the op does for a gradient, in far less time. The options are those of the binding."""
+    # Autograd knows that a result of integers has none.
+    return _ReducedBy.apply(values, ids, options)  # type: ignore[attr-defined]

@@ -14,8 +14,9 @@ from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import guard_or_false, has_static_value
 
 from . import _core
-from . import torch as _registered
+from . import torch as _registered  # noqa: F401 (it defines the ops)
 from ._dispatch import is_eager
+from ._gradients import reduce_by_eagerly
 from ._libraries import kind_of
 from ._traced_arguments import (
     TRACED,
@@ -238,6 +239,11 @@ def reduce_by(
     exact: Any,
     ddof: Any,
 ) -> Any:
+    options = length, axis, skip_nan, fill_value, out_of_range, exact, ddof
+    if not torch.compiler.is_dynamo_compiling():
+        ids, values = as_tensor("reduce_by: ids", ids), as_tensor("reduce_by: values", values)
+        if is_eager(torch, ids, values):
+            return reduce_by_eagerly(ids, values, op, *options)
     fills_with_number = fill_value is None or is_number(fill_value)
     if torch.compiler.is_dynamo_compiling() and not (
         isinstance(ids, Tensor)
@@ -248,7 +254,6 @@ def reduce_by(
         and fills_with_number
         and out_of_range in ("raise", "drop")
     ):
-        options = length, axis, skip_nan, fill_value, out_of_range, exact, ddof
         return _outside_the_graph("reduce_by", ids, values, op, *options)
     if isinstance(fill_value, np.generic):
         fill_value = fill_value.item()
@@ -259,9 +264,7 @@ def reduce_by(
         )
     if type(fill_value) is float and has_static_value(fill_value):
         fill_value = keeping_its_sign(fill_value)
-    ids, values = as_tensor("reduce_by: ids", ids), as_tensor("reduce_by: values", values)
-    reduce = _registered._reduce_by_eagerly if is_eager(torch, ids, values) else ops.reduce_by
-    return reduce(
+    return ops.reduce_by(
         ids,
         values,
         op,

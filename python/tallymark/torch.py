@@ -5,7 +5,6 @@ graph imports it itself.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -45,16 +44,6 @@ class _Recorded(_SingleLevelFunction):
         saved, kept = ctx.saved_tensors, ctx.layout.num_leaves
         arguments = ctx.options | tree_unflatten(saved[:kept], ctx.layout)
         return ctx.rule(grads, saved[kept:], **arguments), None, None, None
-
-
-def _reduce_by_eagerly(ids: Tensor, values: Tensor, op: str, **options: Any) -> Any:
-    """What the op does for a gradient, without the dispatcher's three trips through Python."""
-    record = OPS["reduce_by"]
-    given = {"ids": ids, "values": values, "op": op, **options}
-    run = partial(record.run, **given | {"values": values.detach()})
-    if gives_integers(op) or not (values.requires_grad and torch.is_grad_enabled()):
-        return run()
-    return _Recorded.apply(values, run, record.gradient, given)  # type: ignore[attr-defined]
 
 
 def _register(name: str, record: Op) -> None:

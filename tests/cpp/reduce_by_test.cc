@@ -182,6 +182,32 @@ TEST_P(ReduceBy, AddsFloatsAlongTheLastAxis) {
   }
 }
 
+// Exponents around the least, the largest and that of 1, from a narrow range or a wide one.
+TEST_P(ReduceBy, RoundsShortGroupsOfRows) {
+  for (std::size_t i = 0; i < 240 && !HasFailure(); ++i) {
+    Case test{};
+    test.slabs = 1;
+    test.width = 6 + random_() % 40;
+    test.ids.resize(1 + random_() % 150);
+    test.groups = 1 + 3 * test.ids.size() / (1U << random_() % 9);
+    for (std::int32_t& id : test.ids) id = static_cast<std::int32_t>(random_() % test.groups);
+    test.values =
+        make_input(static_cast<DType>(9 + i % 4), Pattern{}, test.ids.size() * test.width, random_);
+    const ElementFormat format = format_of(test.values.dtype);
+    const int fraction = std::countr_zero(format.infinity);
+    const std::uint64_t fields = format.infinity >> fraction;
+    const std::uint64_t span = std::min(1 + random_() % (2U << random_() % 7), fields);
+    const std::uint64_t least = (fields - span) * (random_() % 3) / 2;
+    const std::uint64_t kept = ~std::uint64_t{0}
+                               << random_() % 2 * (random_() % static_cast<unsigned>(fraction));
+    for (std::uint64_t& bits : test.values.bits) {
+      bits = (((least << fraction) + random_() % (span << fraction)) & kept) |
+             random_() % 2 * format.sign_bit();
+    }
+    check(test, i / 4 % 2 == 0 ? kSum : kMean);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, ReduceBy, testing::ValuesIn(cpu::usable_isas()));
 
 TEST(ReduceByApi, TakesRanges) {

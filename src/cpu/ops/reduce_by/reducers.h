@@ -19,6 +19,7 @@
 #include "cpu/ops/reduce_by/job.h"
 #include "cpu/ops/reduce_by/kernels/row_extremes.h"
 #include "cpu/ops/reduce_by/kernels/row_sums.h"
+#include "cpu/ops/reduce_by/kernels/short_sums.h"
 #include "cpu/ops/reduce_by/spreads.h"
 #include "cpu/read/gather.h"
 
@@ -67,7 +68,8 @@ class Sums {
            !job_.call.skips_nan;
   }
   std::size_t write_short(const Segments& segments, const ResultRows& results) const {
-    return kernels_.write(segments, {job_.result(), job_.call.op == Aggregate::kMean}, results);
+    return ShortSumKernels::get().write(segments, {job_.result(), job_.call.op == Aggregate::kMean},
+                                        results);
   }
 
   void reduce(const Segments& segments, int /*pass*/, const Guide& /*guide*/, State& sums) const {

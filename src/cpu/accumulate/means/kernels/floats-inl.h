@@ -72,34 +72,39 @@ HWY_INLINE void store_bits(At at, V bits, void* results) {
 }
 
 // The range of some floats' magnitudes, or of doubles' in their high halves.
-struct Range {
-  using Words = hn::ScalableTag<std::uint32_t>;
+template <class Word>
+struct RangeOf {
+  using Words = hn::ScalableTag<Word>;
 
   hn::Vec<Words> top;
   hn::Vec<Words> bottom;
 
-  static HWY_INLINE Range none() { return {hn::Zero(Words()), hn::Set(Words(), UINT32_MAX)}; }
+  static HWY_INLINE RangeOf none() {
+    return {hn::Zero(Words()), hn::Set(Words(), hwy::LimitsMax<Word>())};
+  }
 
-  // Taking 1 from each magnitude leaves zeros out.
+  // Takes the floats or their bits. Taking 1 from each magnitude leaves zeros out.
   template <class V>
   HWY_INLINE void meet(V x) {
     const hn::RebindToUnsigned<hn::DFromV<V>> d;
-    const auto magnitude = hn::BitCast(d, hn::Abs(x));
+    const auto magnitude = hn::AndNot(hn::SignBit(d), hn::BitCast(d, x));
     top = hn::Max(top, hn::BitCast(Words(), magnitude));
     bottom = hn::Min(bottom, hn::BitCast(Words(), hn::Sub(magnitude, hn::Set(d, 1))));
   }
 
   // Whether the exponents are further apart than `span`.
-  template <class D>
-  HWY_INLINE hn::Mask<D> exceeds(D d, int span) const {
-    constexpr int kBits = hwy::MantissaBits<hn::TFromD<D>>();
+  template <class D, class Float = hn::TFromD<D>>
+  HWY_INLINE hn::Mask<D> exceeds(D d, int span, Float /*type*/ = {}) const {
+    constexpr int kBits = hwy::MantissaBits<Float>();
     const hn::RebindToSigned<D> di;
     const hn::RebindToUnsigned<D> du;
     const auto apart = hn::Sub(hn::ShiftRight<kBits>(hn::BitCast(du, top)),
                                hn::ShiftRight<kBits>(hn::BitCast(du, bottom)));
-    return hn::RebindMask(d, hn::Gt(hn::BitCast(di, apart), hn::Set(di, span)));
+    return hn::RebindMask(
+        d, hn::Gt(hn::BitCast(di, apart), hn::Set(di, static_cast<hwy::MakeSigned<Float>>(span))));
   }
 };
+using Range = RangeOf<std::uint32_t>;
 
 }  // namespace tallymark::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -13,10 +13,6 @@ namespace tallymark::cpu::reduce_by {
 struct RowSumKernels {
   static const RowSumKernels& get();
 
-  // Writes the sums or means of floats, up to the first group that is longer than a stack or whose
-  // rounding it cannot prove. Returns how many it did. It may spoil the other groups' results.
-  std::size_t (*write)(const Segments& segments, Quotient quotient, const ResultRows& results);
-
   // For groups that are not empty, and make at most a block of cells. Returns whether
   // QuotientKernels::round_exact will do, and then writes no `low` or `doubt`.
   bool (*add)(const Segments& segments, ElementFormat format, bool skips_nan, Estimates& sums);

@@ -37,6 +37,13 @@ class Stack {
         later_(segments.rows + HWY_MIN(first_slot + segments.strip, segments.slots - size)),
         size_(size) {}
 
+  HWY_INLINE Stack within(std::size_t first_column, std::size_t columns) const {
+    Stack part = *this;
+    part.first_column_ = first_column;
+    part.end_column_ = HWY_MIN(first_column + columns, end_column_);
+    return part;
+  }
+
   HWY_INLINE std::size_t size() const { return size_; }
   HWY_INLINE const std::uint32_t* numbers() const { return rows_; }
   HWY_INLINE const T* row(std::size_t i) const { return at(rows_[i]); }
@@ -47,7 +54,7 @@ class Stack {
   template <class D, class State, class Add, class Finish>
   HWY_INLINE void fold(D /*d*/, const State& start, const Add& add, const Finish& finish) const {
     constexpr std::size_t kLanes = hn::MaxLanes(D());
-    const std::size_t width = segments_.width;
+    const std::size_t width = end_column_;
     std::array<State, kBlockSize / kLanes> carried;  // From strip to strip.
     for (std::size_t begin = 0, end = 0; begin < size_; begin = end) {
       end = HWY_MIN(begin + segments_.strip, size_);
@@ -59,7 +66,7 @@ class Stack {
         if (end == size_) return finish(state, at);
         carried[at.offset / kLanes] = state;
       };
-      std::size_t column = 0;
+      std::size_t column = first_column_;
       for (; column + 2 * kLanes <= width; column += 2 * kLanes) {
         const VectorAt<false> left_at{column, kLanes};
         const VectorAt<false> right_at{column + kLanes, kLanes};
@@ -96,6 +103,8 @@ class Stack {
   const std::uint32_t* rows_;
   const std::uint32_t* later_;
   std::size_t size_;
+  std::size_t first_column_ = 0;
+  std::size_t end_column_ = segments_.width;
 };
 
 // Where a stack's results belong in a block of cells.
@@ -124,7 +133,8 @@ HWY_INLINE void for_each_stack(const Segments segments, const Reduce& reduce) {
 //   of_pair(for_each, second)  For at most two rows, with no branch on their number. It calls
 //                              for_each(f), where f(VectorAt, row 0, row `second`) gives the
 //                              results.
-//   of_stack(stack, store)     For more. It calls store(VectorAt, results) in rising order.
+//   of_stack(stack, store)     For more. It calls store(VectorAt, results) with vectors of any
+//   length.
 template <class D, class OfPair, class OfStack>
 HWY_INLINE std::size_t write_short_groups(D d, const Segments segments, const ResultRows results,
                                           const OfPair& of_pair, const OfStack& of_stack) {
@@ -143,8 +153,9 @@ HWY_INLINE std::size_t write_short_groups(D d, const Segments segments, const Re
     const std::size_t room = adjoin ? (segments.groups - group) * width : width;
     const auto store = [&]<bool kPartial>(VectorAt<kPartial> at, auto v) TALLYMARK_SIMD_LAMBDA {
       prefetch_for_writing(to + at.offset + kReadAheadBytes / 2 / sizeof(Bits));
-      if (kPartial && at.offset + hn::Lanes(d) > room) return at.store(v, d, to);
-      hn::StoreU(v, d, to + at.offset);
+      const hn::DFromV<decltype(v)> own;
+      if (kPartial && at.offset + hn::Lanes(own) > room) return at.store(v, own, to);
+      hn::StoreU(v, own, to + at.offset);
     };
     if (size > 2) {
       if (size > kMaxStack || !of_stack(Stack<Bits>(segments, first, size), store)) return group;
