@@ -127,6 +127,7 @@ add_library(tallymark_objects OBJECT
   src/cpu/ops/elementwise/kernels/elementwise.cc
   src/cpu/ops/elementwise/sign.cc
   src/cpu/ops/groups/members.cc
+  src/cpu/ops/groups/take.cc
   src/cpu/ops/histogram/binners.cc
   src/cpu/ops/histogram/edges.cc
   src/cpu/ops/histogram/histogram.cc

@@ -5,9 +5,12 @@
 
 #include "bindings.h"
 #include "call.h"
+#include "core/chunks.h"
 #include "core/errors.h"
+#include "cpu/ops/groups/take.h"
 #include "numpy.h"
 #include "numpy_array.h"
+#include "ops/threads.h"
 #include "options.h"
 #include "string_arrays.h"
 
@@ -64,6 +67,38 @@ nb::object narrow_ids_of(nb::handle self) {
                                                               : integers_of<&Groups::ids>(held);
 }
 
+// The buffers of an Arrow array of each group's first row of a key, which has no dictionary.
+// Numbers and times have no offsets. None if there are no rows, or the text is too long for those.
+nb::object arrow_buffers_of(const HeldGroups& held, const Operand& key, std::size_t offset_bytes) {
+  if (held.groups.size() == 0) return nb::none();
+  const Layout x = c_order(kName, "a key", key.view(), Types::kKeys);
+  const auto is_narrower = [&](const Chunk& chunk) {
+    return chunk.packed || chunk.stored.format.width != x.format.width;
+  };
+  if (std::cmp_not_equal(x.size, held.groups.codes().shape[0]) || has_codes(x) ||
+      (offset_bytes > 0) != (strings_of(x) != nullptr) ||
+      (x.chunks != nullptr && std::ranges::any_of(x.chunks->chunks, is_narrower)))
+    fail("the key is not of these groups, or not of that kind");
+  const Call call(kName, key);
+  auto taken =
+      call.released([&, index = held.groups.index()]() -> std::optional<cpu::groups::ArrowBuffers> {
+        if (offset_bytes == 0) return cpu::groups::take_numbers(x, index, threads());
+        return offset_bytes == sizeof(std::int32_t)
+                   ? cpu::groups::take_strings<std::int32_t>(*strings_of(x), index, threads())
+                   : cpu::groups::take_strings<std::int64_t>(*strings_of(x), index, threads());
+      });
+  if (!taken) return nb::none();
+  nb::list buffers;
+  const auto append = [&](Buffer<std::byte>& bytes) {
+    buffers.append(
+        to_numpy(as_flat_array(std::move(bytes), DType::kUInt8), numpy_dtype_of(DType::kUInt8)));
+  };
+  taken->present.empty() ? buffers.append(nb::none()) : append(taken->present);
+  if (offset_bytes > 0) append(taken->offsets);
+  append(taken->values);
+  return buffers;
+}
+
 }  // namespace
 
 std::vector<ArrayView> keys_in(const Operand& operand) {
@@ -107,6 +142,7 @@ void bind_groups(nb::module_& module) {
       .def("ids", integers_of<&Groups::ids>)
       .def("narrow_ids", narrow_ids_of)
       .def("counts", integers_of<&Groups::counts>)
+      .def("arrow_buffers", arrow_buffers_of)
       .def("members", members_of);
   module.def("group_by", group, nb::arg("operands"), any("sorted"));
   module.def("values_at",

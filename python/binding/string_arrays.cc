@@ -145,6 +145,50 @@ PyObject* object_of(Text text, Encoding encoding) {
   return PyUnicode_FromKindAndData(1 << text.unit_shift(), data, units);
 }
 
+// NumPy's own indexing locks both arrays for each string, and waits for each miss.
+std::optional<nb::object> packed_at(PyArrayObject* x, std::span<const std::int64_t> positions) {
+  const npy_intp size = std::ssize(positions);
+  Py_INCREF(PyArray_DESCR(x));
+  nb::object array = checked(PyArray_SimpleNewFromDescr(1, &size, PyArray_DESCR(x)));
+  const Layout cells = cells_of("", x);
+  const auto cell_at = [&](std::size_t i) {
+    return reinterpret_cast<const npy_packed_static_string*>(
+        cpu::address_of(cells, std::min(static_cast<std::size_t>(positions[i]), cells.size - 1)));
+  };
+  const std::array types{PyArray_DESCR(x), PyArray_DESCR(as_array(array))};
+  // A type that no array owns is shared, and packing could then move the text that is being read.
+  if (types[0] == types[1]) return std::nullopt;
+  std::array<npy_string_allocator*, 2> allocators{};
+  bool failed = false;
+  {
+    const WithoutGil released;
+    NpyString_acquire_allocators(types.size(), types.data(), allocators.data());
+    // Few enough for the processor to fetch them all at once.
+    std::array<npy_static_string, 32> strings{};
+    std::array<int, strings.size()> statuses{};
+    const std::size_t step = strings.size();
+    for (std::size_t begin = 0; begin < positions.size(); begin += step) {
+      const std::size_t count = std::min(step, positions.size() - begin);
+      for (std::size_t i = 0; i < count; ++i) {
+        __builtin_prefetch(cell_at(std::min(begin + step + i, positions.size() - 1)), 0, 2);
+        statuses[i] = NpyString_load(allocators[0], cell_at(begin + i), &strings[i]);
+        __builtin_prefetch(strings[i].buf, 0, 2);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        auto* to = static_cast<npy_packed_static_string*>(
+            PyArray_GETPTR1(as_array(array), static_cast<npy_intp>(begin + i)));
+        failed |= statuses[i] < 0 ||
+                  (statuses[i] > 0
+                       ? NpyString_pack_null(allocators[1], to)
+                       : NpyString_pack(allocators[1], to, strings[i].buf, strings[i].size)) < 0;
+      }
+    }
+    NpyString_release_allocators(allocators.size(), allocators.data());
+  }
+  if (failed) throw std::bad_alloc();
+  return array;
+}
+
 }  // namespace
 
 std::optional<Operand> strings_operand(Subject subject, nb::handle array) {
@@ -177,6 +221,7 @@ std::optional<Operand> strings_operand(Subject subject, nb::handle array) {
 std::optional<nb::object> cells_at(nb::handle array, std::span<const std::int64_t> positions) {
   PyArrayObject* x = as_array(array);
   const auto width = static_cast<std::size_t>(PyArray_ITEMSIZE(x));
+  if (PyArray_TYPE(x) == NPY_VSTRING && !positions.empty()) return packed_at(x, positions);
   const bool has_text = PyArray_ISSTRING(x);
   if (!has_text || positions.empty() || width == 0) return std::nullopt;
   Buffer<std::byte> cells = cpu::cells_at(cells_of("", x), width, positions, threads());

@@ -28,13 +28,19 @@ def read(subject: str, x: Any) -> Operand | None:
 
 def read_fields(subject: str, x: Any) -> Operand | list[Operand] | None:
     """The same with a list of a frame's columns."""
+    # The commonest two are spared the questions below, which take longer than a small operator.
+    if type(x).__module__ == "pyarrow.lib" and hasattr(type(x), "__arrow_c_array__"):
+        return _read_arrow(subject, x, is_stream=False)
+    if type(x) is class_of("polars", "Series"):
+        return _read_arrow(subject, x, is_stream=True)
     if isinstance(x, class_of("pandas", "DataFrame")):
         return [_read_pandas(f"{subject}[{name!r}]", column) for name, column in x.items()]
     if is_pandas(x):
         return _read_pandas(subject, x)
     # Looked up on the class, where a frame's columns cannot pose as attributes.
-    if hasattr(type(x), "__arrow_c_array__") or hasattr(type(x), "__arrow_c_stream__"):
-        return _read_arrow(subject, x)
+    is_array = hasattr(type(x), "__arrow_c_array__")
+    if is_array or hasattr(type(x), "__arrow_c_stream__"):
+        return _read_arrow(subject, x, is_stream=not is_array)
     return None
 
 
@@ -49,12 +55,12 @@ def is_pandas(x: Any) -> bool:
     return isinstance(x, (kinds, class_of("pandas.api.extensions", "ExtensionArray")))
 
 
-def _read_arrow(subject: str, x: Any) -> Operand | list[Operand]:
+def _read_arrow(subject: str, x: Any, is_stream: bool) -> Operand | list[Operand]:
     try:
-        if hasattr(type(x), "__arrow_c_array__"):
-            found = _core.arrow_array_operands(subject, *x.__arrow_c_array__())
-        else:
+        if is_stream:
             found = _core.arrow_stream_operands(subject, x.__arrow_c_stream__())
+        else:
+            found = _core.arrow_array_operands(subject, *x.__arrow_c_array__())
     except TypeError as error:
         # The library's own names for its types are the ones that its user knows.
         declared = [
@@ -71,7 +77,9 @@ def _read_arrow(subject: str, x: Any) -> Operand | list[Operand]:
 
 
 def _is_polars_text(x: Any) -> bool:
-    return isinstance(x, class_of("polars", "Series")) and x.dtype == sys.modules["polars"].String
+    return isinstance(x, class_of("polars", "Series")) and isinstance(
+        x.dtype, sys.modules["polars"].String
+    )
 
 
 def _require_offsets_within_buffers(subject: str, x: Any) -> None:
@@ -103,7 +111,7 @@ def _read_pandas(subject: str, x: Any) -> Operand:
             values = _core.numpy_operand(subject, np.empty(0), untyped=True)
         return _core.categorical_operand(subject, array.codes, values, bool(array.ordered))
     if isinstance(array, arrays.ArrowExtensionArray):
-        found = _read_arrow(subject, array.__arrow_array__())
+        found = _read_arrow(subject, array.__arrow_array__(), is_stream=True)
         return _lists.stack(subject, x, found, axis=1) if isinstance(found, list) else found
     if isinstance(x.dtype, pandas.DatetimeTZDtype):
         return _read_pandas_values(subject, array.view("i8").view(f"M8[{x.dtype.unit}]"))

@@ -35,8 +35,7 @@ class Groups:
     @cached_property
     def keys(self) -> tuple[Any, ...]:
         """For each argument of `group_by`, its rows at `index`, in its own kind and type."""
-        index = self._groups.index()
-        return tuple(key.rows_at(index) for key in self._keys)
+        return tuple([key.first_rows(self._groups) for key in self._keys])
 
     @cached_property
     def ids(self) -> Array:
@@ -89,11 +88,9 @@ def _group_by(arguments: tuple[Any, ...], sorted: bool) -> Groups:
     if not arguments:
         raise TypeError("group_by: there is no key")
     keys = [_keys.Key(f"group_by: keys[{i}]", x) for i, x in enumerate(arguments)]
+    columns = []
     for key in keys:
         if key.size != keys[0].size:
             raise ValueError(f"{key.subject} has {key.size} rows, but keys[0] has {keys[0].size}")
-    if len(keys) == 1 and keys[0].is_matrix:
-        columns = keys[0].operands
-    else:
-        columns = [column for key in keys for column in key.columns()]
+        columns += key.columns(alone=len(keys) == 1)
     return Groups(keys, _core.group_by(columns, sorted))

@@ -1,7 +1,7 @@
 """An argument of `group_by`: the columns that it stands for, and its rows in its own kind."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,27 +14,36 @@ class Key:
     def __init__(self, subject: str, x: Any) -> None:
         self.subject = subject
         self._x = x
-        found = None if type(x) is np.ndarray else _columns.read_fields(subject, x)
+        found = (
+            _core.numpy_operand(subject, x)
+            if type(x) is np.ndarray
+            else _columns.read_fields(subject, x)
+        )
         if found is None:
             found = _inputs.read(subject, x, differentiable=False)
-        if isinstance(found, list) and not found:
+        self._is_frame = type(found) is list
+        self._operands = found if isinstance(found, list) else [found]
+        if not self._operands:
             raise ValueError(f"{subject} has no columns")
-        self._is_frame = isinstance(found, list)
-        self.operands = found if isinstance(found, list) else [found]
-        for operand in self.operands:
+        self._has_rows = False
+        for operand in self._operands:
             if operand.is_on_gpu:
                 raise TypeError(f"{subject} is {operand.place}, and group_by runs on the CPU only")
-            if len(operand.shape) not in (1, 2) or 0 in operand.shape[1:]:
-                raise ValueError(
-                    f"{subject} has the shape {tuple(operand.shape)}; it must be a column, or rows "
-                    "of at least one"
-                )
-        first = self.operands[0]
-        self.size = first.shape[0]
-        self.is_matrix = not self._is_frame and len(first.shape) == 2 and first.is_plain
+            shape = operand.shape
+            if len(shape) != 1:
+                if len(shape) != 2 or shape[1] == 0:
+                    raise ValueError(
+                        f"{subject} has the shape {tuple(shape)}; it must be a column, or rows of "
+                        "at least one"
+                    )
+                self._has_rows = True
+            self.size = shape[0]
 
-    def columns(self) -> list[Operand]:
-        return [column for operand in self.operands for column in self._split(operand)]
+    def columns(self, alone: bool) -> list[Operand]:
+        """Rows of numbers stay whole if there is no other key."""
+        if not self._has_rows or (alone and not self._is_frame and self._operands[0].is_plain):
+            return self._operands
+        return [column for operand in self._operands for column in self._split(operand)]
 
     def _split(self, operand: Operand) -> list[Operand]:
         if len(operand.shape) == 1:
@@ -47,21 +56,27 @@ class Key:
         pairs = zip(values.T, missing.T, strict=True)
         return [_core.masked_operand(self.subject, *pair) for pair in pairs]
 
-    def rows_at(self, index: Any) -> Any:
+    def first_rows(self, groups: _core.Groups) -> Any:
         x = self._x
-        if type(x) is np.ndarray and x.dtype.kind in "SU" and x.dtype.isnative and x.ndim == 1:
-            return _core.values_at(self.operands[0], np.asarray(index))
-        if isinstance(x, class_of("torch", "Tensor")):
+        if type(x) is np.ndarray:
+            index = np.asarray(groups.index())
+            if x.dtype.kind in "SUT" and x.dtype.isnative and x.ndim == 1:
+                return _core.values_at(self._operands[0], index)
             return x[index]
-        index = np.asarray(index)
         library = type(x).__module__.partition(".")[0]
-        if isinstance(x, np.ndarray) or library == "polars":
+        if library == "pyarrow" and hasattr(x, "take"):
+            return _take_from_pyarrow(x, groups, self._operands)
+        if isinstance(x, class_of("torch", "Tensor")):
+            return x[groups.index()]
+        index = np.asarray(groups.index())
+        if library == "polars":
+            # It would search signed positions for their extremes, three times.
+            return x[index.astype(np.uint32) if self.size < 2**32 else index]
+        if isinstance(x, np.ndarray):
             return x[index]
         if _columns.is_pandas(x):
             return x.take(index)
-        if library == "pyarrow" and hasattr(x, "take"):
-            return _take_from_pyarrow(x, index, self.operands)
-        columns = [_as_numpy(operand, index) for operand in self.operands]
+        columns = [_as_numpy(operand, index) for operand in self._operands]
         return tuple(columns) if self._is_frame else columns[0]
 
 
@@ -74,17 +89,57 @@ def _as_numpy(operand: Operand, index: Any) -> Any:
     return np.ma.masked_array(values[index], missing[index])
 
 
-def _take_from_pyarrow(x: Any, index: Any, operands: list[Operand]) -> Any:
-    """Its own `take` lacks views and runs, and joins chunks of text into one of at most 2 GiB."""
+def _take_from_pyarrow(x: Any, groups: _core.Groups, operands: list[Operand]) -> Any:
+    """Its own `take` has one thread, lacks views and runs, and joins at most 2 GiB of text."""
     pyarrow = sys.modules["pyarrow"]
-    if isinstance(x, pyarrow.Table | pyarrow.RecordBatch):
+    if isinstance(x, (pyarrow.Table, pyarrow.RecordBatch)):
         pairs = zip(x.columns, operands, strict=True)
-        columns = [_take_from_pyarrow(column, index, [operand]) for column, operand in pairs]
+        columns = [_take_from_pyarrow(column, groups, [operand]) for column, operand in pairs]
         return type(x).from_arrays(columns, schema=x.schema)
-    try:
-        return x.take(index)
-    except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
-        if pyarrow.types.is_struct(x.type) or pyarrow.types.is_dictionary(x.type):
-            raise
-    values = pyarrow.array(_as_numpy(operands[0], index).tolist(), x.type)
+    kind = x.type
+    if isinstance(x, pyarrow.DictionaryArray):
+        codes = x.indices
+        codes = _take_from_pyarrow(codes, groups, [_inputs.read("group_by: a key", codes)])
+        return type(x).from_buffers(kind, len(codes), codes.buffers(), x.dictionary)
+    if kind.id not in _STORAGE:
+        _STORAGE[kind.id] = _storage_of(pyarrow, kind)
+    storage = _STORAGE[kind.id]
+    if storage and (parts := groups.arrow_buffers(operands[0], storage.offset_bytes)):
+        buffers = [None if part is None else pyarrow.py_buffer(part) for part in parts]
+        values = pyarrow.Array.from_buffers(storage.made_as or kind, len(groups), buffers)
+        if storage.made_as:
+            values = values.cast(kind)
+    else:
+        index = np.asarray(groups.index())
+        try:
+            return x.take(index)
+        except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
+            if pyarrow.types.is_struct(kind) or pyarrow.types.is_dictionary(kind):
+                raise
+        values = pyarrow.array(_as_numpy(operands[0], index).tolist(), kind)
     return pyarrow.chunked_array([values]) if isinstance(x, pyarrow.ChunkedArray) else values
+
+
+class _Storage(NamedTuple):
+    offset_bytes: int
+    made_as: Any = None  # Another type, from which it is cast.
+
+
+# By the id of a type of pyarrow's. None for one that the binding does not write.
+_STORAGE: dict[int, _Storage | None] = {}
+
+
+def _storage_of(pyarrow: Any, kind: Any) -> _Storage | None:
+    types = pyarrow.types
+    numbers = (types.is_integer, types.is_floating, types.is_timestamp, types.is_duration)
+    if any(is_such(kind) for is_such in numbers):
+        return _Storage(0)
+    strings = {
+        "string": _Storage(4),
+        "binary": _Storage(4),
+        "large_string": _Storage(8),
+        "large_binary": _Storage(8),
+        "string_view": _Storage(4, pyarrow.string()),
+        "binary_view": _Storage(4, pyarrow.binary()),
+    }
+    return strings.get(str(kind))

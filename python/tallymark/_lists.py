@@ -101,9 +101,14 @@ def stack(subject: str, x: Any, parts: list[Operand], axis: int) -> Operand:
 
 
 def as_fixed_width(objects: NDArray[Any]) -> NDArray[Any]:
-    """Return strings as `numpy.asarray` does a list of them, unless that would lose anything."""
+    """Return strings as `numpy.asarray` does a list of them, unless that would lose anything.
+
+    Missing ones become None.
+    """
     items = objects.tolist()
-    if not all(isinstance(item, str | bytes) for item in objects.flat):
+    missing = [not isinstance(item, str | bytes) for item in objects.flat]
+    if any(missing):
+        objects[np.reshape(missing, objects.shape)] = None
         return objects
     fixed = np.array(items) if objects.size else objects.astype(str)
     return fixed if fixed.tolist() == items else objects

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "cpu/read/block.h"
 #include "interop/strings.h"
 
 namespace tallymark::arrow {
@@ -49,8 +50,9 @@ class ByOffsets : public StringSource {
         static_cast<const std::byte*>(offsets_) + (entries_.offset + begin) * sizeof(Offset);
     const auto bytes = reinterpret_cast<std::uintptr_t>(bytes_);
     // A copy cannot change between its check and its use, and the loop over it works in vectors.
-    std::array<Offset, 513> places;
-    std::memcpy(places.data(), offsets, (count + 1) * sizeof(Offset));
+    std::array<Offset, cpu::kBlockSize + 1> places;
+    std::memcpy(places.data(), offsets, 2 * sizeof(Offset));
+    if (count > 1) std::memcpy(places.data(), offsets, (count + 1) * sizeof(Offset));
     using Unsigned = std::make_unsigned_t<Offset>;
     auto signs = static_cast<Unsigned>(places[0]);
     for (std::size_t i = 0; i < count; ++i) {

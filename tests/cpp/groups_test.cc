@@ -78,7 +78,6 @@ class Grouping : public OnEachIsa {
     if (hash_mask == UINT64_MAX)
       expect_classes(strings, sorted, cpu::classes_of(source, order, some_threads()));
     const cpu::StringPlan plan{.pieces = 1 + below(cpu::Entries::kMaxPieces),
-                               .limit = SIZE_MAX,
                                .threads = some_threads(),
                                .chunk = 1 + below(random_() % 2 == 0 ? 40 : 700),
                                .min_shared_merge = 1 + below(2) * below(1000)};
@@ -152,8 +151,7 @@ TEST_P(Grouping, StringsThatDifferInOneByteStayApart) {
   }
   const Column column = Column::strings(strings);
   for (std::size_t pieces = 1; pieces <= cpu::Entries::kMaxPieces; ++pieces) {
-    const auto classes =
-        cpu::classes_in_rounds(*column.view().chunks->strings, {pieces, SIZE_MAX}, 0x7);
+    const auto classes = cpu::classes_in_rounds(*column.view().chunks->strings, {pieces}, 0x7);
     EXPECT_EQ(classes.value().size(), strings.size()) << pieces;
   }
 }
@@ -167,9 +165,14 @@ TEST_P(Grouping, ATableOfStringsGrowsUpToItsLimit) {
   const Column column = Column::strings(strings);
   const StringSource& source = *column.view().chunks->strings;
   for (const std::size_t threads : {1U, 5U}) {
-    expect_classes(strings, false,
-                   cpu::classes_in_rounds(source, {1, SIZE_MAX, threads, 4096, 8192}).value());
-    EXPECT_FALSE(cpu::classes_in_rounds(source, {1, 65'536, threads}));
+    expect_classes(
+        strings, false,
+        cpu::classes_in_rounds(source, {.pieces = 1, .threads = threads, .min_shared_merge = 8192})
+            .value());
+    EXPECT_FALSE(
+        cpu::classes_in_rounds(source, {.pieces = 1, .limit = 65'536, .threads = threads}));
+    EXPECT_FALSE(
+        cpu::classes_in_rounds(source, {.pieces = 1, .max_copied = 100, .threads = threads}));
   }
 }
 

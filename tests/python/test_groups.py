@@ -166,3 +166,27 @@ def test_changing_the_keys_or_a_member_leaves_the_groups():
 def test_bad_keys_name_their_cause(keys, error, message):
     with pytest.raises(error, match=f"group_by: {message}"):
         tm.group_by(*keys)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *("string", "large_string", "string_view", "binary", "large_binary", "binary_view"),
+        *("int8", "uint64", "float32", "duration[s]", "date32", pa.timestamp("us", "Asia/Tokyo")),
+        pa.dictionary(pa.int32(), pa.string(), ordered=True),
+    ],
+)
+@pytest.mark.parametrize(("size", "is_sorted"), [(0, True), (9, True), (30_000, False)])
+def test_keys_from_pyarrow_are_valid_arrays_of_its_type(kind, size, is_sorted):
+    numbers = np.random.default_rng(size).integers(0, 100 if kind == "int8" else 50_000, size)
+    x = pa.array(numbers, mask=numbers % 7 == 0)
+    if "string" in str(kind) or "binary" in str(kind):
+        x = pa.array([i and str(i) * (i % 5) for i in x.to_pylist()], pa.string())
+    x = (x.cast("int32") if kind == "date32" else x).cast(kind)
+    for column in (x[1:], pa.chunked_array([x[:4], x[4:]])):
+        groups = tm.group_by(column, sorted=is_sorted)
+        (keys,) = groups.keys
+        keys.validate(full=True)
+        assert (type(keys), keys.type) == (type(column), column.type)
+        items = column.to_pylist()
+        assert keys.to_pylist() == [items[i] for i in groups.index]

@@ -155,6 +155,23 @@ def test_missing_objects_are_one_value():
     assert tm.unique_counts(x).counts.tolist() == [1, 4]
 
 
+@pytest.mark.parametrize("marker", [float("nan"), pd.NA, pd.NaT, None])
+def test_a_list_gives_back_none_for_any_marker(marker):
+    assert tm.unique(["b", marker, None, "a"]).tolist() == ["a", "b", None]
+    assert tm.unique([[marker, b"a"], [marker, b"a"]], axis=0).tolist() == [[None, b"a"]]
+    assert tm.group_by([marker, "a"], sorted=False).keys[0].tolist() == [None, "a"]
+
+
+@pytest.mark.parametrize("dtype", [STRING(), STRING(na_object=None), STRING(na_object="")])
+def test_keys_of_a_string_dtype_outlive_their_array(dtype):
+    items = [str(i % 70) * (i % 70 * 3) for i in range(200)] + [getattr(dtype, "na_object", "")]
+    x = np.array(items, dtype)[::-1]
+    (keys,) = tm.group_by(x, sorted=False).keys
+    x[:] = "changed"
+    assert keys.dtype == dtype
+    assert keys.tolist() == list(dict.fromkeys(items[::-1]))
+
+
 def test_a_string_dtype_nan_behaves_as_nan():
     x = np.array([np.nan, "a", np.nan], STRING(na_object=np.nan))
     assert tm.unique(x, return_counts=True)[1].tolist() == [1, 2]

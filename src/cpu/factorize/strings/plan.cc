@@ -19,11 +19,12 @@ constexpr std::size_t kStringsPerThread = 16384;
 // What a distant string costs beside its own pieces, in pieces: a branch and a cache miss.
 constexpr std::size_t kDistantCost = 12;
 
-// Of the 16 bytes of scratch that a row may take, what the codes leave to the entries.
+// Of the scratch that a row and a class may take, what the codes, slots and hashes leave to
+// entries.
 constexpr std::size_t kEntryBytesPerRow = 12;
+constexpr std::size_t kEntryBytesPerClass = 40;
 
-// With fewer rows to a class, partitioning their hashes is quicker than a table beyond the caches.
-constexpr std::size_t kMinRowsPerClass = 3;
+// A table of so many stays in the caches, and so pays even if no string repeats.
 constexpr std::size_t kCachedClasses = 32768;
 
 // Merging on all threads is this many times the work of merging on one, and its several passes need
@@ -60,17 +61,25 @@ std::size_t cheapest_pieces(const StringSource& strings) {
 StringPlan plan_strings(const StringSource& strings, std::size_t threads) {
   const std::size_t size = strings.size();
   const std::size_t pieces = cheapest_pieces(strings);
-  const std::size_t room =
-      (kEntryBytesPerRow * size + kFreeBytesPerThread / 2) / (pieces * sizeof(Piece));
-  const std::size_t worthwhile = std::max(size / kMinRowsPerClass, kCachedClasses);
+  const auto room_for = [&](std::size_t copies) {
+    const std::size_t bytes = copies * pieces * sizeof(Piece);
+    const std::size_t room = (kEntryBytesPerRow * size + kFreeBytesPerThread / 2) /
+                             (std::max(bytes, kEntryBytesPerClass + 1) - kEntryBytesPerClass);
+    return std::min(room, StringTable::kMaxSize);
+  };
+  // Partitioning hashes is quicker where under half of the strings repeat, and must be compared.
+  // A table that is far on its way is not given up so soon.
+  const std::size_t limit = std::min(room_for(1), std::max(size / 4 * 3, kCachedClasses));
   threads = std::clamp<std::size_t>(size / kStringsPerThread, 1, threads);
   return {.pieces = pieces,
-          .limit = std::min({room, worthwhile, StringTable::kMaxSize / 2}),
+          .limit = limit,
+          .max_copied = room_for(2),
+          .max_expected = std::min(limit, std::max(size / 2, kCachedClasses)),
           .threads = threads,
           .min_shared_merge = threads >= kSharedMergeCost ? kMinSharedMerge : SIZE_MAX};
 }
 
-// At four times the root of the size, strings that occur three times each give some 20 pairs.
+// At four times the root of the size, strings of which half are repeats give a dozen pairs.
 std::size_t estimate_distinct(const StringSource& strings, std::size_t threads) {
   const std::size_t size = strings.size();
   const StringKeys keys(strings, UINT64_MAX);
@@ -78,7 +87,11 @@ std::size_t estimate_distinct(const StringSource& strings, std::size_t threads) 
       KeyReader<std::uint64_t>(keys, size)
           .sample(std::min(static_cast<std::size_t>(4 * std::sqrt(size)), size), 0, threads);
   sort_keys(sample.data(), sample.size());
-  return count_repeats<std::uint64_t>(sample).estimate();
+  const Repeats repeats = count_repeats<std::uint64_t>(sample);
+  // The estimate is of the strings that the input was drawn from, some of which it lacks.
+  const auto possible = static_cast<double>(
+      repeats.heavy_tailed() ? repeats.projection(sample.size(), size) : repeats.estimate());
+  return static_cast<std::size_t>(-possible * std::expm1(-static_cast<double>(size) / possible));
 }
 
 }  // namespace tallymark::cpu

@@ -3,6 +3,7 @@
 // an id is a code from the start.
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -134,7 +135,9 @@ class RoundSchedule {
   bool run_alone() {
     Searcher searcher(strings_, hasher_, plan_.pieces);
     while (done_ < strings_.size()) {
-      const std::size_t count = std::min(kBlockSize, strings_.size() - done_);
+      // At first all are absent, which makes a repeat twice as dear.
+      const std::size_t count =
+          std::min(done_ == 0 ? kBlockSize / 4 : kBlockSize, strings_.size() - done_);
       const auto absent = searcher.look_up(known_.table, done_, count);
       if (!make_room(absent.size(), done_ + count)) return false;
       known_.add(searcher.entries(), absent, searcher.ids.data(),
@@ -298,16 +301,25 @@ class RoundSchedule {
   bool make_room(std::size_t more, std::size_t rows) {
     const std::size_t needed = known_.table.size() + more;
     if (needed > plan_.limit) return false;
+    const double scale = static_cast<double>(strings_.size()) / static_cast<double>(rows);
+    const auto times = [=](double factor) {
+      return static_cast<std::size_t>(static_cast<double>(needed) * factor);
+    };
     std::size_t expected = needed;
-    // The rows so far mislead where the input goes round in cycles, and a sample where it has runs.
-    if (needed > kSampledClasses && !std::exchange(sampled_, true)) {
-      expected = needed * (strings_.size() / rows);
-      if (expected > known_.table.capacity())
-        expected = std::min(expected, estimate_distinct(strings_, plan_.threads));
+    if (needed > kSampledClasses && !sampled_ && times(scale) > known_.table.capacity()) {
+      sampled_ = true;
+      // The rows so far mislead where the input goes round in cycles, and a sample where it has
+      // runs.
+      expected =
+          std::max(needed, std::min(times(scale), estimate_distinct(strings_, plan_.threads)));
+      if (expected > plan_.max_expected) return false;
+    } else if (needed > known_.table.capacity()) {
+      // Between no more classes, and as many more as the rows so far have had.
+      expected = std::min(times(std::sqrt(scale)), plan_.limit);
     }
-    if (expected > plan_.limit) return false;
-    if (std::max(needed, expected) <= known_.table.capacity()) return true;
-    known_.table.grow(std::max(needed, expected), plan_.threads);
+    if (expected <= known_.table.capacity()) return true;
+    if (known_.table.size() > plan_.max_copied) return false;
+    known_.table.grow(expected, plan_.threads);
     known_.firsts.resize(known_.table.size());
     known_.firsts.resize(known_.table.capacity());
     return true;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cpu/factorize/strings/schedules.h"
+#include "cpu/read/texts.h"
 #include "cpu/runtime/isa.h"
 #include "cpu/runtime/parallel.h"
 
@@ -15,8 +16,7 @@ void sort_classes(const StringSource& strings, Classes& classes, std::size_t thr
   constexpr std::size_t kFindingBytes = 256;
   Buffer<Text> texts(classes.size());
   for_each_streamed_chunk(texts.size(), kFindingBytes, threads, [&](auto begin, auto end) {
-    for (std::size_t code = begin; code < end; ++code)
-      texts[code] = strings.at(static_cast<std::size_t>(classes.index[code]));
+    texts_at(strings, {&classes.index[begin], end - begin}, &texts[begin]);
   });
   const Buffer<std::int64_t> ranks = rank_strings(texts, threads);
   texts = {};

@@ -13,7 +13,7 @@
 namespace tallymark::cpu {
 namespace {
 
-// Gives slots to the entries from one on. If that is the first, the buckets hold nothing yet.
+// Gives slots to the entries from one on.
 class BucketFiller : public RegionTable {
  public:
   BucketFiller(TableView table, std::size_t first_id) : table_(table), first_id_(first_id) {}
@@ -25,9 +25,7 @@ class BucketFiller : public RegionTable {
       places[i] = static_cast<std::uint32_t>(buckets.home_of(hashes[i]));
   }
 
-  void clear(std::size_t begin, std::size_t end) override {
-    if (first_id_ == 0) std::fill(table_.buckets.at(begin), table_.buckets.at(end), 0);
-  }
+  void clear(std::size_t, std::size_t) override {}
 
   void put(std::span<const PlacedKey> keys, std::size_t region_end) override {
     Block<std::uint32_t> ids;
@@ -76,7 +74,14 @@ void StringTable::allocate(std::size_t capacity) {
 
 void StringTable::clear() {
   view_.size = 0;
-  std::fill_n(view_.buckets.slots, view_.buckets.count() * Buckets::kSlots, 0);
+  clear_slots(1);
+}
+
+void StringTable::clear_slots(std::size_t threads) const {
+  const Buckets buckets = view_.buckets;
+  for_each_streamed_chunk(
+      buckets.count(), Buckets::kSlots * sizeof *buckets.slots, threads,
+      [=](auto begin, auto end) { std::fill(buckets.at(begin), buckets.at(end), 0); });
 }
 
 void StringTable::grow(std::size_t capacity, std::size_t threads) {
@@ -91,6 +96,7 @@ void StringTable::grow(std::size_t capacity, std::size_t threads) {
                                         view_.entries.hashes + begin);
                             });
   }
+  clear_slots(threads);
   place_from(0, threads);
 }
 

@@ -35,6 +35,7 @@ class StringTable {
 
  private:
   void allocate(std::size_t capacity);
+  void clear_slots(std::size_t threads) const;
   void place_from(std::size_t first_id, std::size_t threads);
 
   const EntryKernels& kernels_ = EntryKernels::get();

@@ -6,9 +6,11 @@
 #include <span>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "cpu/partition/partition.h"
 #include "cpu/partition/slots.h"
+#include "cpu/runtime/prefetch.h"
 
 namespace tallymark::cpu::groups {
 namespace {
@@ -22,9 +24,6 @@ constexpr std::size_t kRowBytes = 32;
 // A part of this many rows or groups repays its set-up.
 constexpr std::size_t kMinPartSize = 4096;
 
-// The positions of such a group fill a few cache lines.
-constexpr std::size_t kMinLongGroup = 32;
-
 // Writes value_of(i) for each element by the order of part_of(i), and where each part begins.
 template <class PartOf, class ValueOf, class Value, class Start>
 void distribute(std::size_t size, const PartOf part_of, const ValueOf value_of, Value* values,
@@ -35,7 +34,9 @@ void distribute(std::size_t size, const PartOf part_of, const ValueOf value_of, 
                             });
   partition.walk([=](std::size_t begin, std::size_t end, std::size_t* cursors) {
     for_each_slot(begin, end, part_of, cursors, [=](std::size_t i, std::size_t slot) {
-      store_in_slot(values, slot, static_cast<Value>(value_of(i)));
+      // Where the cores share no cache, a fetch to read makes the whole sort a third slower.
+      fetch_to_write(values + slot + 2 * kCacheLine / sizeof(Value));
+      values[slot] = static_cast<Value>(value_of(i));
     });
   });
   for (std::size_t part = 0; part < starts.size(); ++part)
@@ -70,8 +71,36 @@ Buffer<Word> sort_by_high_bits(const Layout& codes, std::size_t groups, int low_
   return words;
 }
 
+// The second pass, for a part on one thread. Its narrow cursors and words stay in the nearest
+// caches, and the results are written in order.
+template <class Word>
+class PartSorter {
+ public:
+  template <class Index>
+  void sort(std::span<const Word> rows, int low_bits, std::size_t first_slot, Index* positions,
+            std::span<Index> offsets) {
+    const auto low_mask = static_cast<Word>((Word{1} << low_bits) - 1);
+    std::uint32_t* __restrict cursors = cursors_.reserve(offsets.size());
+    std::fill_n(cursors, offsets.size(), 0);
+    for (const Word row : rows) ++cursors[row & low_mask];
+    std::uint32_t slot = 0;
+    for (std::size_t group = 0; group < offsets.size(); ++group) {
+      offsets[group] = static_cast<Index>(first_slot + slot);
+      slot += std::exchange(cursors[group], slot);
+    }
+    Word* __restrict sorted = sorted_.reserve(rows.size());
+    for (const Word row : rows) sorted[cursors[row & low_mask]++] = row;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      positions[first_slot + i] = static_cast<Index>(sorted[i] >> low_bits);
+  }
+
+ private:
+  Scratch<std::uint32_t> cursors_;
+  Scratch<Word> sorted_;
+};
+
 // Both passes. It calls done_with_codes() between them. Words as wide as the positions are sorted
-// in place, through a copy of each part.
+// in place.
 template <class Word, class Result, class Callback>
 Result sort_twice(const Layout& codes, std::size_t groups, int low_bits, std::size_t threads,
                   const Callback& done_with_codes) {
@@ -89,28 +118,31 @@ Result sort_twice(const Layout& codes, std::size_t groups, int low_bits, std::si
   const auto rows_of = [&](std::size_t part) -> std::size_t {
     return starts[part + 1] - starts[part];
   };
-  const auto sort = [&](std::size_t part, std::size_t own_threads) {
+  const std::size_t span = std::size_t{1} << low_bits;
+  const auto offsets_of = [&](std::size_t part) {
+    return std::span(&members.offsets[part * span], std::min(span, groups - part * span));
+  };
+  // A part with much of a thread's share takes all threads.
+  const std::size_t large = std::min<std::size_t>(size / threads / 2, UINT32_MAX);
+  for (std::size_t part = 0; part + 1 < starts.size(); ++part) {
+    if (rows_of(part) <= large) continue;
     const Word* rows = all + starts[part];
     Buffer<Word> copy(kInPlace ? rows_of(part) : 0);
-    for_each_streamed_chunk(copy.size(), sizeof(Word), own_threads,
+    for_each_streamed_chunk(copy.size(), sizeof(Word), threads,
                             [&](std::size_t begin, std::size_t end) {
                               std::copy(rows + begin, rows + end, &copy[begin]);
                             });
     if (kInPlace) rows = copy.data();
-    const std::size_t span = std::size_t{1} << low_bits;
     distribute(
         rows_of(part), [=](std::size_t i) { return rows[i] & (span - 1); },
         [=](std::size_t i) { return rows[i] >> low_bits; }, members.positions.data() + starts[part],
-        std::span(&members.offsets[part * span], std::min(span, groups - part * span)),
-        starts[part], own_threads);
-  };
-  // A part with much of a thread's share takes all threads.
-  const std::size_t large = size / threads / 2;
-  for (std::size_t part = 0; part + 1 < starts.size(); ++part) {
-    if (rows_of(part) > large) sort(part, threads);
+        offsets_of(part), starts[part], threads);
   }
-  parallel_for(starts.size() - 1, threads, [&](std::size_t part, std::size_t) {
-    if (rows_of(part) <= large) sort(part, 1);
+  std::vector<PartSorter<Word>> sorters(threads);
+  parallel_for(starts.size() - 1, threads, [&](std::size_t part, std::size_t worker) {
+    if (rows_of(part) > large) return;
+    sorters[worker].sort({all + starts[part], rows_of(part)}, low_bits, starts[part],
+                         members.positions.data(), offsets_of(part));
   });
   return members;
 }
@@ -134,8 +166,8 @@ Result sort_rows(const Layout& codes, std::size_t groups, const Machine& machine
     members.positions = sort_by_high_bits<Index>(codes, groups, 0, members.offsets, threads);
     return members;
   }
-  // Narrower words halve the first pass's traffic, but short groups fill a second array slowly.
-  if (sizeof(Index) == 8 && (low_bits > spare_bits || size < kMinLongGroup * groups)) {
+  // Narrower words halve the first pass's traffic.
+  if (sizeof(Index) == 8 && low_bits > spare_bits) {
     using Word = std::make_unsigned_t<Index>;
     return sort_twice<Word, Result>(codes, groups, low_bits, threads, done_with_codes);
   }

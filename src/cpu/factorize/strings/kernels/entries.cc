@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "cpu/runtime/prefetch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/factorize/strings/kernels/entries.cc"
 #include <hwy/foreach_target.h>
@@ -90,12 +92,22 @@ HWY_INLINE V products_of(V words, V secret) {
   return hn::MulEven(halves, hn::Reverse2(d, halves));
 }
 
+// Further on in a string, the processor's own prefetcher finds its way.
+HWY_INLINE void fetch_start(Text text, std::size_t offset) {
+  constexpr std::size_t kMostBytes = 8 * kCacheLine;
+  // A loop as long as the string would end in a wrong guess.
+  const std::size_t last = HWY_MIN(text.bytes(), kMostBytes) - 1;
+  for (std::size_t first = 0; first <= last; first += kMostBytes / 2) {
+    for (std::size_t at = first; at < first + kMostBytes / 2; at += kCacheLine)
+      __builtin_prefetch(text.data + offset + HWY_MIN(at, last), 0, 2);
+  }
+  __builtin_prefetch(text.data + offset + last, 0, 2);
+}
+
 // These two return a digest of the string.
 HWY_NOINLINE Piece make_distant(const StringHasher& hasher, Text text, std::size_t read_ahead,
                                 Piece* entry, std::size_t pieces) {
-  // Within a longer string, the processor's own prefetcher finds its way.
-  for (std::size_t at = 0; at < HWY_MIN(text.bytes(), kReadAheadBytes); at += kCacheLine)
-    __builtin_prefetch(text.data + read_ahead + at, 0, 2);
+  fetch_start(text, read_ahead);
   *entry = {std::bit_cast<std::uint64_t>(text.data), text.extent | Entries::kDistant};
   for (std::size_t piece = 1; piece < pieces; ++piece) entry[piece] = {};
   return {hasher.hash(Piece::of(text.data, Piece::kBytes), text), 0};
@@ -235,24 +247,37 @@ HWY_NOINLINE std::size_t add_entries(const TableView& table, Entries entries,
   entries.pieces = kPieces;
   const std::uint32_t id_mask = buckets.id_mask();
   const auto tag_mask = hn::Set(Slots(), ~id_mask);
-  for (const std::uint32_t i : picks)
-    __builtin_prefetch(buckets.at(buckets.home_of(entries.hashes[i])), 1, 2);
+  const auto fetch = [&](std::uint32_t i) TALLYMARK_SIMD_LAMBDA {
+    fetch_to_write(buckets.at(buckets.home_of(entries.hashes[i])));
+    // Another thread may have made them.
+    __builtin_prefetch(entries.hashes + i + 2 * kLookAhead);
+    for (std::size_t piece = 0; piece < kPieces; piece += kCacheLine / Piece::kBytes)
+      __builtin_prefetch(entries.at(i) + piece);
+  };
+  for (const std::uint32_t i : picks.first(HWY_MIN(kLookAhead, picks.size()))) fetch(i);
   auto next = static_cast<std::uint32_t>(table.size);
-  for (const std::uint32_t i : picks) {
+  for (std::size_t pick = 0; pick < picks.size(); ++pick) {
+    if (pick + kLookAhead < picks.size()) fetch(picks[pick + kLookAhead]);
+    const std::uint32_t i = picks[pick];
     const auto tag = static_cast<std::uint32_t>(entries.hashes[i]);
     std::uint32_t* bucket = buckets.at(buckets.home_of(entries.hashes[i]));
-    const std::uint32_t likely = likely_slot(bucket, tag_mask, tag);
-    ids[i] = likely & id_mask;
-    if (likely != 0 && equal_bits_of(entries.at(i), known.at(ids[i]), kPieces) == kAllEqual)
-      continue;
-    std::uint32_t* slot =
-        likely == 0 ? first_empty(bucket) : search(table, entries.at(i), entries.hashes[i]);
-    if (*slot == 0) {
-      *slot = (tag & ~id_mask) | next;
-      known.set(next++, entries, i);
-      *added++ = i;
+    const std::uint64_t matches = matches_in(bucket, tag_mask, tag);
+    std::uint32_t* slot = nullptr;
+    if (matches == 0 && !is_full(bucket)) {
+      slot = first_empty(bucket);
+    } else {
+      ids[i] = likely_slot(bucket, tag_mask, tag) & id_mask;
+      if (equal_bits_of(entries.at(i), known.at(ids[i]), kPieces) == kAllEqual) continue;
+      slot = search(table, entries.at(i), entries.hashes[i]);
+      ids[i] = *slot & id_mask;
+      if (*slot != 0) continue;
     }
-    ids[i] = *slot & id_mask;
+    for (std::size_t piece = 0; piece < kPieces; piece += kCacheLine / Piece::kBytes)
+      fetch_to_write(known.at(next + kLookAhead) + piece);
+    known.set(next, entries, i);
+    *added++ = i;
+    ids[i] = next;
+    *slot = (tag & ~id_mask) | next++;
   }
   return next - table.size;
 }
@@ -272,6 +297,25 @@ constexpr std::array<ForPieces, sizeof...(kLess)> list_for(std::index_sequence<k
 const ForPieces& code_for(const TableView& table) {
   static constexpr auto kList = list_for(std::make_index_sequence<Entries::kMaxPieces>());
   return kList[table.entries.pieces - 1];
+}
+
+// Gives the picks their true slots. Most are distant strings, whose likely slots are right.
+void settle(const TableView& table, std::span<const std::uint32_t> picks, const Piece* entries,
+            const std::uint64_t* hashes, std::uint32_t* slots) {
+  // Each takes several cache lines, and much longer than an entry.
+  constexpr std::size_t kAhead = kLookAhead / 4;
+  const auto likely_entry = [&](std::size_t pick) {
+    return table.entries.at(slots[picks[pick]] & table.buckets.id_mask());
+  };
+  for (std::size_t next = 0; next < picks.size() + kAhead; ++next) {
+    if (next < picks.size() && Entries::is_distant(likely_entry(next)))
+      fetch_start(Entries::distant_text(likely_entry(next)), 0);
+    if (next < kAhead) continue;
+    const std::uint32_t i = picks[next - kAhead];
+    const Piece* entry = entries + i * table.entries.pieces;
+    if (!table.entries.are_of_one_string(entry, likely_entry(next - kAhead)))
+      slots[i] = *search(table, entry, hashes[i]);
+  }
 }
 
 std::size_t look_up(TableView table, const StringHasher& hasher, std::span<const Text> texts,
@@ -298,16 +342,7 @@ std::size_t look_up(TableView table, const StringHasher& hasher, std::span<const
     if (!hn::AllFalse(d, doubtful)) list(at, doubtful);
   });
   const std::span doubtful(absent, std::exchange(count, 0));
-  for (const std::uint32_t i : doubtful) {
-    const Piece* entry = table.entries.at(slots[i] & table.buckets.id_mask());
-    if (!Entries::is_distant(entry)) continue;
-    const Text text = Entries::distant_text(entry);
-    __builtin_prefetch(text.data, 0, 2);
-    __builtin_prefetch(text.data + HWY_MIN(text.bytes() - 1, kCacheLine), 0, 2);
-    __builtin_prefetch(text.data + text.bytes() - 1, 0, 2);
-  }
-  for (const std::uint32_t i : doubtful)
-    slots[i] = *search(table, entries + i * table.entries.pieces, hashes[i]);
+  settle(table, doubtful, entries, hashes, slots);
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
     const auto found = at.load(d, slots);
     at.store(hn::And(found, hn::Set(d, table.buckets.id_mask())), d, ids);
@@ -326,7 +361,7 @@ std::size_t place(TableView table, std::span<const PlacedKey> keys, std::size_t 
   const Buckets buckets = table.buckets;
   const std::uint64_t* hashes = table.entries.hashes + first_id;
   for (const PlacedKey key : keys) {
-    __builtin_prefetch(buckets.at(key.place), 1, 2);
+    fetch_to_write(buckets.at(key.place));
     __builtin_prefetch(hashes + key.id, 0, 2);
   }
   std::size_t count = 0;
@@ -356,7 +391,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tallymark::cpu {
 
-constinit const Entries::Masks Entries::kFirstPieceMasks = [] {
+constinit const Entries::Masks Entries::kFirstPieceMasks = []() noexcept {
   Masks masks{};
   for (std::size_t extent = 0; extent < masks.size(); ++extent) {
     const std::size_t bytes = extent >> 2;

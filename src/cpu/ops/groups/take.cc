@@ -1,0 +1,107 @@
+#include "cpu/ops/groups/take.h"
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <numeric>
+#include <utility>
+
+#include "core/chunks.h"
+#include "cpu/read/gather.h"
+#include "cpu/read/rows.h"
+#include "cpu/read/texts.h"
+#include "cpu/runtime/parallel.h"
+
+namespace tallymark::cpu::groups {
+namespace {
+
+// Taking a row takes as long as streaming this many bytes.
+constexpr std::size_t kRowBytes = 64;
+
+// Far enough for a miss to end.
+constexpr std::size_t kLookAhead = 16;
+
+// Chunks of work begin on whole bytes of these.
+void set_bit(std::byte* bits, std::size_t i, bool value) {
+  bits[i / 8] |= static_cast<std::byte>(value) << i % 8;
+}
+
+}  // namespace
+
+ArrowBuffers take_numbers(const Layout& x, std::span<const std::int64_t> positions,
+                          std::size_t threads) {
+  if (x.chunks == nullptr) return {{}, {}, elements_at(x, positions, threads)};
+  const std::size_t size = positions.size();
+  const std::size_t width = x.format.width;
+  ArrowBuffers taken{zeroed<std::byte>(divide_up(size, 8)), {}, Buffer<std::byte>(size * width)};
+  for_each_streamed_chunk(size, kRowBytes, threads, [&](std::size_t i, std::size_t end) {
+    std::byte* values = taken.values.data();
+    std::byte* present = taken.present.data();
+    for (const Chunk* chunk = x.chunks->chunks.data(); i < end; ++i) {
+      // The bound matters only if another thread changed the input while the positions were found.
+      const std::size_t position = std::min(static_cast<std::size_t>(positions[i]), x.size - 1);
+      if (position - chunk->position >= chunk->stored.size) chunk = x.chunks->chunk_at(position);
+      const std::size_t within = position - chunk->position;
+      copy_bytes<8>(address_of(chunk->stored, within), width, values + i * width);
+      set_bit(present, i, !chunk->present || chunk->present[within]);
+    }
+  });
+  return taken;
+}
+
+template <class Offset>
+std::optional<ArrowBuffers> take_strings(const StringSource& strings,
+                                         std::span<const std::int64_t> positions,
+                                         std::size_t threads) {
+  const std::size_t size = positions.size();
+  threads = streaming_threads(size * kRowBytes, threads);
+  const Chunks chunks = Chunks::balanced(size, threads);
+  const std::scoped_lock lock(strings);
+  Buffer<Text> texts(size);
+  Buffer<std::size_t> starts = zeroed<std::size_t>(chunks.count() + 1);
+  std::atomic<bool> has_missing = false;
+  parallel_for(chunks.count(), threads, [&](std::size_t chunk, std::size_t) {
+    const std::size_t begin = chunks.begin(chunk);
+    const std::span own(&texts[begin], chunks.end(chunk) - begin);
+    texts_at(strings, positions.subspan(begin, own.size()), own.data());
+    starts[chunk + 1] = std::transform_reduce(own.begin(), own.end(), std::size_t{0}, std::plus(),
+                                              [](Text text) { return text.bytes(); });
+    if (std::ranges::any_of(own, &Text::is_missing)) has_missing = true;
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const std::size_t bytes = starts[chunks.count()];
+  if (std::cmp_greater(bytes, std::numeric_limits<Offset>::max())) return std::nullopt;
+
+  Buffer<Offset> offsets(size + 1);
+  offsets[size] = static_cast<Offset>(bytes);
+  Buffer<std::byte> values(bytes);
+  parallel_for(chunks.count(), threads, [&, all = texts.data()](std::size_t chunk, std::size_t) {
+    std::size_t at = starts[chunk];
+    for (std::size_t i = chunks.begin(chunk), end = chunks.end(chunk); i < end; ++i) {
+      const Text later = all[std::min(i + kLookAhead, end - 1)];
+      __builtin_prefetch(later.data, 0, 2);
+      __builtin_prefetch(later.data + later.bytes(), 0, 2);
+      offsets[i] = static_cast<Offset>(at);
+      const std::size_t length = all[i].bytes();
+      if (length > 0) copy_bytes(all[i].data, length, &values[at]);
+      at += length;
+    }
+  });
+  ArrowBuffers taken{{}, Buffer<std::byte>(std::move(offsets)), std::move(values)};
+  if (!has_missing) return taken;
+  taken.present = zeroed<std::byte>(divide_up(size, 8));
+  for_each_streamed_chunk(size, sizeof(Text), threads, [&](std::size_t i, std::size_t end) {
+    for (; i < end; ++i) set_bit(taken.present.data(), i, !texts[i].is_missing());
+  });
+  return taken;
+}
+
+template std::optional<ArrowBuffers> take_strings<std::int32_t>(const StringSource&,
+                                                                std::span<const std::int64_t>,
+                                                                std::size_t);
+template std::optional<ArrowBuffers> take_strings<std::int64_t>(const StringSource&,
+                                                                std::span<const std::int64_t>,
+                                                                std::size_t);
+
+}  // namespace tallymark::cpu::groups
