@@ -122,8 +122,9 @@ Result sort_twice(const Layout& codes, std::size_t groups, int low_bits, std::si
   const auto offsets_of = [&](std::size_t part) {
     return std::span(&members.offsets[part * span], std::min(span, groups - part * span));
   };
-  // A part with much of a thread's share takes all threads.
-  const std::size_t large = std::min<std::size_t>(size / threads / 2, UINT32_MAX);
+  // A part with much of a thread's share takes all threads, unless most parts are like it.
+  const std::size_t large =
+      std::min<std::size_t>(std::max(size / threads / 2, 4 * size / starts.size()), UINT32_MAX);
   for (std::size_t part = 0; part + 1 < starts.size(); ++part) {
     if (rows_of(part) <= large) continue;
     const Word* rows = all + starts[part];

@@ -245,7 +245,8 @@ class Schedule {
 // Narrower rows are faster in tables, unless those would be too large for each thread to have one.
 std::size_t min_width(const Job& job) {
   if (job.call.op == Aggregate::kVar || job.call.op == Aggregate::kStd) return 3;
-  const std::size_t tables = job.machine.threads * job.groups * job.width * 2 * sizeof(double);
+  const bool has_one_word = job.call.values.format.width < 8 && job.call.op != Aggregate::kMean;
+  const std::size_t tables = job.machine.threads * job.groups * job.width * (has_one_word ? 8 : 16);
   return tables > job.table_bytes ? 2 : kMinRowWidth;
 }
 

@@ -47,10 +47,11 @@ struct Grouping {
 class SlabAdder {
  public:
   SlabAdder(const Job& job, const Grouping& grouping, std::byte* results)
-      : job_(job), grouping_(grouping), results_(results) {}
+      : job_(job), grouping_(grouping), results_(results) {
+    std::memset(sums_, 0, parts_ * (job_.groups + kPadding) * sizeof *sums_);
+  }
 
   void add_from(std::size_t first) {
-    std::memset(sums_, 0, parts_ * (job_.groups + kPadding) * sizeof *sums_);
     Four<const std::byte*> slabs;
     Four<std::byte*> results;
     for (std::size_t i = 0; i < kSlabsAtOnce; ++i) {
@@ -63,10 +64,14 @@ class SlabAdder {
           kernels_.add(slabs, values_.format, &grouping_.groups[row], batch_from(row), sums_);
       for (const std::byte*& slab : slabs) slab += batch_from(row) * values_.format.width;
     }
+    const std::size_t end = std::min(first + kSlabsAtOnce, job_.slabs);
+    Four<bool> proved{};
+    for (std::size_t slab = first; slab < end; ++slab)
+      proved[slab - first] = find_doubts(slab) && (!has_doubts_ || prove_doubted(slab - first));
     kernels_.write(sums_, grouping_.counts.data(), job_.groups, quotient_, results);
-    for (std::size_t slab = first; slab < std::min(first + kSlabsAtOnce, job_.slabs); ++slab) {
+    for (std::size_t slab = first; slab < end; ++slab) {
       std::byte* own = results[slab - first];
-      if (!find_doubts(slab) || (has_doubts_ && !prove_doubted(slab - first))) redo(slab, own);
+      if (!proved[slab - first]) redo(slab, own);
       if (grouping_.fill) {
         quotients_.fill_empty(grouping_.counts.data(), job_.groups, *grouping_.fill,
                               values_.format.width, own);
@@ -108,7 +113,7 @@ class SlabAdder {
     return true;
   }
 
-  // Returns whether the results that were written for them are right.
+  // Returns whether those sums round as if they were exact.
   bool prove_doubted(std::size_t lane) const {
     Estimates sums;
     Block<std::uint64_t> results;

@@ -76,12 +76,14 @@ Four<Magnitudes> add_slabs(const Four<const std::byte*>& slabs, ElementFormat fo
 }
 
 template <class Float>
-void write_slabs_of(const Four<double>* sums, const double* counts, std::size_t groups,
-                    bool divides, const Four<std::byte*> results) {
+void write_slabs_of(Four<double>* sums, const double* counts, std::size_t groups, bool divides,
+                    const Four<std::byte*> results) {
   const Doubles d;
   const auto by_slab = [&](std::size_t first) TALLYMARK_SIMD_LAMBDA {
     Four<Vector> slabs;
     hn::LoadInterleaved4(d, sums[first].data(), slabs[0], slabs[1], slabs[2], slabs[3]);
+    for (std::size_t i = 0; i < 4; ++i)
+      hn::StoreU(hn::Zero(d), d, sums[first].data() + i * hn::Lanes(d));
     return slabs;
   };
   // Either way, a step takes two vectors from each slab.
@@ -111,8 +113,8 @@ void write_slabs_of(const Four<double>* sums, const double* counts, std::size_t 
   });
 }
 
-void write_slabs(const Four<double>* sums, const double* counts, std::size_t groups,
-                 Quotient quotient, const Four<std::byte*>& results) {
+void write_slabs(Four<double>* sums, const double* counts, std::size_t groups, Quotient quotient,
+                 const Four<std::byte*>& results) {
   visit_float(quotient.result, [&]<class Float>(Float*) HWY_ATTR {
     write_slabs_of<Float>(sums, counts, groups, quotient.divides, results);
   });

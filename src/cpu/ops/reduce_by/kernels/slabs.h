@@ -27,9 +27,10 @@ struct SlabKernels {
   Four<Magnitudes> (*add)(const Four<const std::byte*>& slabs, ElementFormat format,
                           const std::uint32_t* groups, std::size_t size, Four<double>* sums);
 
-  // Writes the results of those sums, as if they were exact. Both they and the counts are padded.
-  void (*write)(const Four<double>* sums, const double* counts, std::size_t groups,
-                Quotient quotient, const Four<std::byte*>& results);
+  // Writes the results of those sums, as if they were exact, and clears them. Both they and the
+  // counts are padded.
+  void (*write)(Four<double>* sums, const double* counts, std::size_t groups, Quotient quotient,
+                const Four<std::byte*>& results);
 };
 
 }  // namespace tallymark::cpu::reduce_by
