@@ -299,7 +299,8 @@ std::unique_ptr<Operation> make_quotient(ElementFormat values,
                                                         std::move(best));
   };
   prefer(CountedLimbs{}, 2);
-  if (values.width < 8) prefer(CountedWord{}, 1);
+  // One limb rounds too many values for the last places of a double.
+  if (quotient.result.width < 8) prefer(CountedWord{}, 1);
   return best;
 }
 

@@ -166,7 +166,9 @@ class Spreads : public Sums {
     round(segments, sums, kMean, centres.data(), reinterpret_cast<std::byte*>(sums.high.data()));
     for (std::size_t i = 0; i < size; ++i) {
       if (is_off_centre(centres[i], sums.high[i])) throw NeedsOtherRoute();
-      if (job().result().width < 8 || !needs_scaling(centres[i], sums.high[i])) continue;
+    }
+    for (std::size_t i = 0; job().result().width == 8 && i < size; ++i) {
+      if (!needs_scaling(centres[i], sums.high[i])) continue;
       // Scaling would change nothing for a cell of zeros.
       for_each_value(job(), segments, i,
                      [](double value) { return value == 0 ? true : throw NeedsOtherRoute(); });

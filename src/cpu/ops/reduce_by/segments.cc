@@ -49,20 +49,22 @@ class Schedule {
               groups, [&](std::size_t g) { return list_.offsets[g] + g < stretch * share; }) -
           groups.begin());
     };
-    // A group of more than a task's share can only end its stretch, and is left for all threads.
+    // A group of more than a task's share can only end its stretch, and is left for all threads. A
+    // piece of less than a stack would not repay being merged.
+    const std::size_t piece = std::max(share, kMaxStack);
     std::vector<std::size_t> large;
     std::vector<std::pair<std::size_t, std::size_t>> ranges;
     for (std::size_t stretch = 0; stretch < stretches; ++stretch) {
       const std::size_t begin = first_group(stretch);
       std::size_t end = first_group(stretch + 1);
-      if (begin < end && size_of(end - 1) > share) large.push_back(--end);
+      if (begin < end && size_of(end - 1) > piece) large.push_back(--end);
       if (begin < end) ranges.emplace_back(begin, end);
     }
     parallel_for(panels_ * ranges.size(), threads_, [&](std::size_t task, std::size_t) {
       const auto [begin, end] = ranges[task % ranges.size()];
       reduce_groups(task / ranges.size(), begin, end);
     });
-    if (!large.empty()) reduce_large(large, share);
+    if (!large.empty()) reduce_large(large, piece);
   }
 
  private:
@@ -244,10 +246,13 @@ class Schedule {
 
 // Narrower rows are faster in tables, unless those would be too large for each thread to have one.
 std::size_t min_width(const Job& job) {
-  if (job.call.op == Aggregate::kVar || job.call.op == Aggregate::kStd) return 3;
-  const bool has_one_word = job.call.values.format.width < 8 && job.call.op != Aggregate::kMean;
-  const std::size_t tables = job.machine.threads * job.groups * job.width * (has_one_word ? 8 : 16);
-  return tables > job.table_bytes ? 2 : kMinRowWidth;
+  using enum Aggregate;
+  const Aggregate op = job.call.op;
+  const bool spreads = op == kVar || op == kStd;
+  const bool has_one_word = job.call.values.format.width < 8 && op != kMean;
+  const std::size_t cell_bytes = spreads ? 32 : has_one_word ? 8 : 16;
+  if (job.machine.threads * job.groups * job.width * cell_bytes > job.table_bytes) return 2;
+  return spreads ? 3 : kMinRowWidth;
 }
 
 bool suits_segments(const Job& job) {

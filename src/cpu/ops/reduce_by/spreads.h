@@ -23,7 +23,8 @@ inline bool needs_scaling(double centre, double mean_square) {
 // A centre's own rounding, 2^-53 of it, adds its square. Below 2^-48 of the variance that stays.
 inline bool is_off_centre(double centre, double mean_square) {
   const double error = centre * 0x1p-29;
-  return error * error > mean_square && mean_square > 0;
+  // One comparison, since groups of equal values would make a branch for zero unpredictable.
+  return std::min(error * error - mean_square, mean_square) > 0;
 }
 
 // The later ones bring the squares of the largest and the smallest doubles into range.
