@@ -132,7 +132,8 @@ HWY_INLINE bool write_floats(const Stack<BitsOf<Float>>& stack, const Store& sto
   return proved;
 }
 
-// Adds bfloat16 in floats. Returns a bit for each vector of columns in which that may not be exact.
+// Adds bfloat16 in floats. Returns a bit for each vector of columns whose results that leaves in
+// doubt.
 template <class Store>
 HWY_INLINE std::uint64_t write_in_floats(const Stack<std::uint16_t>& stack, const Store& store,
                                          bool divides) {
@@ -152,13 +153,26 @@ HWY_INLINE std::uint64_t write_in_floats(const Stack<std::uint16_t>& stack, cons
     sums.evens = hn::Add(sums.evens, evens_of(bits));
     sums.odds = hn::Add(sums.odds, odds_of(bits));
   };
+  const auto results_of = [&](hn::Vec<Floats> evens, hn::Vec<Floats> odds) TALLYMARK_SIMD_LAMBDA {
+    if (divides) evens = hn::Div(evens, count), odds = hn::Div(odds, count);
+    return interleaved(evens, odds);
+  };
   std::uint64_t doubted = 0;
   const auto finish = [&](const Columns& sums, auto at) TALLYMARK_SIMD_LAMBDA {
-    const auto exact = hn::AndNot(sums.range.exceeds(d, 16 - growth, hwy::bfloat16_t{}),
-                                  hn::Lt(sums.range.top, huge));
-    doubted |= std::uint64_t{!hn::AllTrue(d, exact)} << at.offset / hn::Lanes(d);
-    store(at, divides ? interleaved(hn::Div(sums.evens, count), hn::Div(sums.odds, count))
-                      : interleaved(sums.evens, sums.odds));
+    store(at, results_of(sums.evens, sums.odds));
+    const auto top = sums.range.top;
+    const auto may_err = sums.range.exceeds(d, 16 - growth, hwy::bfloat16_t{});
+    if (hn::AllTrue(d, hn::AndNot(may_err, hn::Lt(top, huge)))) return;
+    // The additions, and those that find these ends, err by under rows^2 * 2^-24 of the largest
+    // term.
+    const auto end = [&](float unit) TALLYMARK_SIMD_LAMBDA {
+      const auto error = hn::Mul(hn::Mul(count, count), hn::Set(Floats(), unit));
+      return results_of(hn::MulAdd(evens_of(top), error, sums.evens),
+                        hn::MulAdd(odds_of(top), error, sums.odds));
+    };
+    const auto unsure = hn::And(may_err, hn::Ne(end(0x1p-24F), end(-0x1p-24F)));
+    if (!hn::AllTrue(d, hn::AndNot(unsure, hn::Lt(top, huge))))
+      doubted |= std::uint64_t{1} << at.offset / hn::Lanes(d);
   };
   stack.fold(d, Columns{hn::Zero(Floats()), hn::Zero(Floats()), RangeOf<std::uint16_t>::none()},
              add, finish);
@@ -167,8 +181,8 @@ HWY_INLINE std::uint64_t write_in_floats(const Stack<std::uint16_t>& stack, cons
 
 template <class Store>
 HWY_INLINE bool write_bfloats(const Stack<std::uint16_t>& stack, const Store& store, bool divides) {
-  // Of normal numbers, about one vector in eight is then done again.
-  constexpr std::size_t kMaxFewRows = 16;
+  // With more rows of normal numbers, too many vectors would be done again.
+  constexpr std::size_t kMaxFewRows = 48;
   const bool few = stack.size() <= kMaxFewRows;
   const std::size_t columns = few ? hn::Lanes(Halves()) : kBlockSize;
   for (std::uint64_t left = few ? write_in_floats(stack, store, divides) : 1; left != 0;
