@@ -24,7 +24,7 @@ struct Segments {
   std::ptrdiff_t stride;  // From row to row, in bytes.
   std::size_t width;
   const std::uint32_t* rows;     // By slot.
-  std::size_t slots;             // In the whole list, which is not empty.
+  std::size_t slots;             // In the whole list.
   const std::uint32_t* offsets;  // Each group's first slot, and then the last one's end.
   std::size_t groups;
 

@@ -6,6 +6,7 @@
 #define TALLYMARK_STACKS_INL_H
 #endif
 
+#include <algorithm>
 #include <array>
 
 #include "cpu/accumulate/kernels/cells.h"
@@ -127,10 +128,21 @@ HWY_INLINE void for_each_stack(const Segments segments, const Reduce& reduce) {
   }
 }
 
+// A bit for each of at most 64 groups that is empty.
+HWY_INLINE std::uint64_t empty_groups(const std::uint32_t* offsets, std::size_t groups) {
+  const hn::ScalableTag<std::uint32_t> d;
+  std::uint64_t bits = 0;
+  for_each_vector(d, groups, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    bits |= bits_of(d, at.within(d, hn::Eq(at.load(d, offsets), at.load(d, offsets + 1))))
+            << at.offset;
+  });
+  return bits;
+}
+
 // Writes the results of short groups in one step, as vectors of `d`, and returns how many groups it
 // did. Either function may return false to end the work.
 //
-//   of_pair(for_each, second)  For at most two rows, with no branch on their number. It calls
+//   of_pair(for_each, second)  For one row or two, with no branch on their number. It calls
 //                              for_each(f), where f(VectorAt, row 0, row `second`) gives the
 //                              results.
 //   of_stack(stack, store)     For more. It calls store(VectorAt, results) with vectors of any
@@ -141,39 +153,50 @@ HWY_INLINE std::size_t write_short_groups(D d, const Segments segments, const Re
   using Bits = hn::TFromD<D>;
   const std::size_t width = segments.width;
   const auto empty = hn::Set(d, static_cast<Bits>(results.empty));
-  // A branch for empty groups is often mispredicted, which costs what a few vectors do.
-  const bool skips_empty = width > 4 * hn::Lanes(d) || segments.slots < segments.groups / 8;
-  const std::size_t least = skips_empty ? 1 : 0;
-  const bool adjoin = results.pitch == width * sizeof(Bits);
-  for (std::size_t group = 0; group < segments.groups; ++group) {
-    const std::size_t first = segments.offsets[group];
-    const std::size_t size = segments.offsets[group + 1] - first;
-    auto* to = reinterpret_cast<Bits*>(results.data + group * results.pitch);
-    // Partial stores are slow, and the later groups will overwrite what spills into them.
-    const std::size_t room = adjoin ? (segments.groups - group) * width : width;
-    const auto store = [&]<bool kPartial>(VectorAt<kPartial> at, auto v) TALLYMARK_SIMD_LAMBDA {
-      prefetch_for_writing(to + at.offset + kReadAheadBytes / 2 / sizeof(Bits));
-      const hn::DFromV<decltype(v)> own;
-      if (kPartial && at.offset + hn::Lanes(own) > room) return at.store(v, own, to);
-      hn::StoreU(v, own, to + at.offset);
+  // Partial stores are slow, so all but the last few groups spill into the next.
+  const std::size_t last_few =
+      results.pitch == width * sizeof(Bits) ? hn::Lanes(d) : segments.groups;
+  const std::size_t spilling = segments.groups - HWY_MIN(last_few, segments.groups);
+  const auto row_of = [&](std::size_t group) TALLYMARK_SIMD_LAMBDA {
+    return reinterpret_cast<Bits*>(results.data + group * results.pitch);
+  };
+  const auto store_for = [&](std::size_t group) TALLYMARK_SIMD_LAMBDA {
+    return [to = row_of(group), spills = group < spilling]<bool kPartial>(
+               VectorAt<kPartial> at, auto v) TALLYMARK_SIMD_LAMBDA {
+      prefetch_for_writing(to + at.offset + kReadAheadBytes / sizeof(Bits));
+      if (kPartial && !spills) return at.store(v, hn::DFromV<decltype(v)>(), to);
+      hn::StoreU(v, hn::DFromV<decltype(v)>(), to + at.offset);
     };
-    if (size > 2) {
-      if (size > kMaxStack || !of_stack(Stack<Bits>(segments, first, size), store)) return group;
-    } else if (size < least) {
+  };
+  const auto write = [&](std::size_t group) TALLYMARK_SIMD_LAMBDA {
+    const std::size_t size = segments.offsets[group + 1] - segments.offsets[group];
+    const Stack<Bits> stack(segments, segments.offsets[group], size);
+    const auto store = store_for(group);
+    if (size > 2) return size <= kMaxStack && of_stack(stack, store);
+    const std::array rows{stack.row(0), stack.row(size - 1)};
+    const std::array later{stack.later_row(0), stack.later_row(size - 1)};
+    const auto for_each = [&](const auto& results_of) TALLYMARK_SIMD_LAMBDA {
+      for_each_vector(d, width, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+        for (const Bits* row : later) ask_for(row, at.offset, HWY_MIN(at.lanes, hn::Lanes(d)));
+        store(at, results_of(at, rows[0], rows[1]));
+      });
+    };
+    return of_pair(for_each, size - 1);
+  };
+  // A branch for empty groups would often be mispredicted, so those of about a page go first.
+  const std::size_t at_once = std::clamp<std::size_t>(kReadAheadBytes / results.pitch, 1, 64);
+  for (std::size_t first = 0; first < segments.groups; first += at_once) {
+    const std::size_t groups = HWY_MIN(at_once, segments.groups - first);
+    const std::uint64_t empties = empty_groups(segments.offsets + first, groups);
+    for (std::uint64_t left = empties; left != 0; left &= left - 1) {
+      const auto store = store_for(first + hwy::Num0BitsBelowLS1Bit_Nonzero64(left));
       for_each_vector(d, width, [&](auto at) TALLYMARK_SIMD_LAMBDA { store(at, empty); });
-    } else {
-      const std::size_t second = size / 2;
-      const Stack<Bits> pair(segments, HWY_MIN(first, segments.slots - 1), second + 1);
-      const std::array rows{pair.row(0), pair.row(second)};
-      const std::array later{pair.later_row(0), pair.later_row(second)};
-      const auto none = hn::Eq(hn::Set(d, static_cast<Bits>(size)), hn::Zero(d));
-      const auto for_each = [&](const auto& results_of) TALLYMARK_SIMD_LAMBDA {
-        for_each_vector(d, width, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-          for (const Bits* row : later) ask_for(row, at.offset, HWY_MIN(at.lanes, hn::Lanes(d)));
-          store(at, hn::IfThenElse(none, empty, results_of(at, rows[0], rows[1])));
-        });
-      };
-      if (!of_pair(for_each, second) && size > 0) return group;
+    }
+    for (std::uint64_t left = ~empties & ~0ULL >> (64 - groups); left != 0; left &= left - 1) {
+      const std::size_t group = first + hwy::Num0BitsBelowLS1Bit_Nonzero64(left);
+      if (!write(group)) return group;
+      // Takes back what spilled, in case the next group is empty.
+      if (width % hn::Lanes(d) != 0 && group < spilling) hn::StoreU(empty, d, row_of(group + 1));
     }
   }
   return segments.groups;
