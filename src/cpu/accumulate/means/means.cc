@@ -168,21 +168,26 @@ class QuotientTable final : public Table {
         sums_.operation().estimate(sums.data(), size, may_overflow, estimates);
         for (std::size_t i = 0; !Arithmetic::kCounts && i < size; ++i)
           estimates.count[i] = static_cast<double>(counts[i]);
-        Block<std::uint32_t> unproved;
-        const std::size_t found = QuotientKernels::get().round(estimates, size, finish_,
-                                                               output.at(first), unproved.data());
-        for (std::size_t i = 0; i < found; ++i)
-          open.push_back(static_cast<std::uint32_t>(first + unproved[i]));
-        if (finish_.fill) {
-          QuotientKernels::get().fill_empty(estimates.count.data(), size, *finish_.fill,
-                                            output.cell_bytes, output.at(first));
-        }
+        write(estimates, first, size, output, open);
       }
     }
   }
 
  private:
   using Value = Arithmetic::Value;
+
+  void write(const Estimates& estimates, std::size_t first, std::size_t size, Output output,
+             OpenCells& open) const {
+    Block<std::uint32_t> unproved;
+    const std::size_t found =
+        QuotientKernels::get().round(estimates, size, finish_, output.at(first), unproved.data());
+    for (std::size_t i = 0; i < found; ++i)
+      open.push_back(static_cast<std::uint32_t>(first + unproved[i]));
+    if (finish_.fill) {
+      QuotientKernels::get().fill_empty(estimates.count.data(), size, *finish_.fill,
+                                        output.cell_bytes, output.at(first));
+    }
+  }
 
   bool met_huge_ = false;
   Accumulator<Arithmetic> sums_;

@@ -249,8 +249,8 @@ std::size_t min_width(const Job& job) {
   using enum Aggregate;
   const Aggregate op = job.call.op;
   const bool spreads = op == kVar || op == kStd;
-  const bool has_one_word = job.call.values.format.width < 8 && op != kMean;
-  const std::size_t cell_bytes = spreads ? 32 : has_one_word ? 8 : 16;
+  const std::size_t words = job.call.values.format.width < 8 && op != kMean ? 1 : 2;
+  const std::size_t cell_bytes = 8 * (spreads ? 4 : words);
   if (job.machine.threads * job.groups * job.width * cell_bytes > job.table_bytes) return 2;
   return spreads ? 3 : kMinRowWidth;
 }
