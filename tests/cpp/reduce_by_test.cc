@@ -208,6 +208,21 @@ TEST_P(ReduceBy, RoundsShortGroupsOfRows) {
   }
 }
 
+// The search from one end stops at different points.
+TEST_P(ReduceBy, FindsAGroupThatComesLate) {
+  constexpr std::size_t kRows = 20'000;
+  for (const std::size_t late : {100U, 5000U, 15'000U, 19'900U}) {
+    Case test{std::vector<std::int32_t>(kRows),
+              1,
+              1,
+              2,
+              make_input(DType::kFloat32, Pattern{}, kRows, random_),
+              false};
+    test.ids[late] = test.ids[late + 1] = 1;
+    for (const Aggregate op : {kFirst, kLast}) check(test, op);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, ReduceBy, testing::ValuesIn(cpu::usable_isas()));
 
 TEST(ReduceByApi, TakesRanges) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "cpu/accumulate/largest.h"
 #include "cpu/ops/reduce_by/cells.h"
@@ -66,14 +67,18 @@ void solve_from_the_end(const Job& job, const Payload& payload, Number* numbers)
   const std::size_t lead = std::max<std::size_t>(rows_to_meet(job.groups), 2 * kBatchSize);
   if (job.slabs > 1 || lead > job.rows / 2) return solve_rows(0, job.rows, numbers);
   solve_rows(0, lead, numbers);
-  if (!first_cell(job, [=](std::size_t cell) { return numbers[cell] == 0; })) {
-    // The other ids must still be checked.
-    if (job.call.length && !job.call.drop) scan_ids(job.call, job.machine.threads);
-    return;
+  // A second lead serves the groups that bad luck or skipped values left.
+  for (std::size_t done = lead; done < job.rows;) {
+    if (!first_cell(job, [=](std::size_t cell) { return numbers[cell] == 0; })) {
+      // The other ids must still be checked.
+      if (job.call.length && !job.call.drop) scan_ids(job.call, job.machine.threads);
+      return;
+    }
+    const std::size_t rows = done == lead && lead < job.rows / 3 ? lead : job.rows - done;
+    Buffer<Number> others(job.cells());
+    solve_rows(std::exchange(done, done + rows), rows, others.data());
+    for_each_cell(job, [&](std::size_t i) { numbers[i] = std::max(numbers[i], others[i]); });
   }
-  Buffer<Number> others(job.cells());
-  solve_rows(lead, job.rows - lead, others.data());
-  for_each_cell(job, [&](std::size_t i) { numbers[i] = std::max(numbers[i], others[i]); });
 }
 
 Winners find_ends(const Job& job) {

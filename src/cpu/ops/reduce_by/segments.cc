@@ -39,7 +39,9 @@ class Schedule {
   void run() const {
     // Several tasks for each thread, of equal work. A group's results cost what a row does.
     const std::size_t work = slots() + job_.groups;
-    const std::size_t stretches = threads_ == 1 ? 1 : divide_up(8 * threads_, panels_);
+    // A task's first rows were not asked for ahead. Under a few MiB, that cost a twentieth.
+    const std::size_t tasks_each = std::clamp<std::size_t>(streamed_bytes_ / threads_ >> 21, 2, 8);
+    const std::size_t stretches = threads_ == 1 ? 1 : divide_up(tasks_each * threads_, panels_);
     const std::size_t share = divide_up(work, stretches);
     const auto first_group = [&](std::size_t stretch) {
       const auto groups =
@@ -238,10 +240,9 @@ class Schedule {
       strip_for(std::min(job_.width, kBlockSize) * call_.values.format.width);
   const std::size_t panels_per_slab_ = divide_up(job_.width, kBlockSize);
   const std::size_t panels_ = job_.slabs * panels_per_slab_;
-  const std::size_t threads_ =
-      streaming_threads(2 * Reducer::kPasses *
-                            (call_.values.size * call_.values.format.width + job_.cells() * bytes_),
-                        job_.machine.threads);
+  const std::size_t streamed_bytes_ =
+      Reducer::kPasses * (call_.values.size * call_.values.format.width + job_.cells() * bytes_);
+  const std::size_t threads_ = streaming_threads(2 * streamed_bytes_, job_.machine.threads);
 };
 
 // Narrower rows are faster in tables, unless those would be too large for each thread to have one.
