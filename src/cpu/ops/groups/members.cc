@@ -162,7 +162,7 @@ Result sort_rows(const Layout& codes, std::size_t groups, const Machine& machine
 
   // A second pass costs more than a first with several times the parts, or one within the cache.
   if (bits <= kPartBits + 3 ||
-      size * sizeof(Index) + groups * sizeof(std::size_t) < 2 * machine.l2_bytes) {
+      size * sizeof(Index) + threads * groups * sizeof(std::size_t) < 2 * machine.l2_bytes) {
     Result members;
     members.positions = sort_by_high_bits<Index>(codes, groups, 0, members.offsets, threads);
     return members;

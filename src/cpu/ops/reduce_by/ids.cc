@@ -54,18 +54,16 @@ IdsRead read_below(const ReduceByCall& call, std::size_t groups, std::size_t pos
   const ElementFormat format = call.ids.format;
   for (std::size_t done = 0; done < size;) {
     const Elements ids = fetch(call.ids, position + done, size - done, storage.data());
-    std::uint64_t largest = UINT64_MAX;
-    if (!ids.present)
-      largest = IntegerKernels::get().narrow(ids.data, ids.size, format, out + done);
+    // A bitmap may have nothing missing here.
+    const bool is_whole =
+        !ids.present || (!call.drop && count_set(ids.present, ids.size, 1) == ids.size);
+    const std::uint64_t largest =
+        is_whole ? IntegerKernels::get().narrow(ids.data, ids.size, format, out + done)
+                 : UINT64_MAX;
     if (largest < groups) {
       read.end = std::max(read.end, largest + 1);
-    } else if (call.drop || !ids.present || count_set(ids.present, ids.size, 1) < ids.size) {
-      read_doubtful(call, groups, ids, out + done, read);
     } else {
-      // A bitmap with nothing missing here.
-      largest = IntegerKernels::get().narrow(ids.data, ids.size, format, out + done);
-      if (largest >= groups) throw IdOutOfRange();
-      read.end = std::max(read.end, largest + 1);
+      read_doubtful(call, groups, ids, out + done, read);
     }
     if (ids.size == size && ids.data != reinterpret_cast<std::byte*>(storage.data()))
       read.source = ids.data;
