@@ -106,6 +106,7 @@ Layout memory_order(const Layout& layout) {
 
   Layout ordered = plain_layout(layout.data, layout.format, 1);
   ordered.byte_swapped = layout.byte_swapped;
+  ordered.nan_is_missing = layout.nan_is_missing;
   std::vector<Axis> axes = layout.outer;
   axes.push_back(layout.inner);
   for (Axis& axis : axes) {

@@ -152,6 +152,18 @@ TEST_P(Lookups, EveryTypePatternAndLayoutInEveryForm) {
   }
 }
 
+TEST_P(Lookups, ManyKeysAreReadUntilAllOfXIsFound) {
+  for (std::size_t trial = 0; trial < 20; ++trial) {
+    std::vector<std::int32_t> keys(60'000);
+    for (std::int32_t& key : keys) key = static_cast<std::int32_t>(random_() % 5);
+    // One value first occurs anywhere, and again later.
+    keys[random_() % keys.size()] = keys.back() = 9;
+    std::vector<std::int32_t> x{9, 0, 1, 2, 3, 4, 9};
+    if (trial % 4 == 0) x.push_back(-1);
+    check(x, keys, {}, first_positions(x, keys), {true, {}});
+  }
+}
+
 TEST_P(Lookups, StringsThatShareAHashStayApart) {
   for (const std::uint64_t mask : {std::uint64_t{0}, std::uint64_t{0xFFF}, UINT64_MAX}) {
     const auto draw = [&](std::size_t count) {

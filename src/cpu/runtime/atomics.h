@@ -5,12 +5,14 @@
 
 namespace tallymark::cpu {
 
+// Returns what was there before.
 template <class T>
-void lower_to(T& place, T value) {
+T lower_to(T& place, T value) {
   const std::atomic_ref lowest(place);
-  for (T seen = lowest.load(std::memory_order_relaxed);
-       value < seen && !lowest.compare_exchange_weak(seen, value, std::memory_order_relaxed);) {
+  T seen = lowest.load(std::memory_order_relaxed);
+  while (value < seen && !lowest.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
   }
+  return seen;
 }
 
 template <class T>

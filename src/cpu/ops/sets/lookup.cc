@@ -1,6 +1,7 @@
 #include "cpu/ops/sets/lookup.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <span>
 #include <utility>
@@ -182,8 +183,14 @@ Buffer<std::byte> answers_from(const Index& index, const Entries& x, Question qu
 
 // The keys are looked up among x. That tells the first of each class of x its first key, and
 // looking x itself up tells the others.
-Buffer<std::byte> answers_by_index_of_x(const Index& index, const Entries& x, const Entries& keys,
+Buffer<std::byte> answers_by_index_of_x(const GeneralIndex& index, const Entries& x, Entries keys,
                                         Question question, std::size_t threads) {
+  if (question != Question::kWhere && keys.are_single() &&
+      keys.columns[0].elements.chunks == nullptr)
+    keys.columns[0].elements = memory_order(keys.columns[0].elements);
+  // Once every class has been met, the keys after the latest such meeting change nothing.
+  std::atomic<std::size_t> unmet = index.distinct();
+  std::atomic<std::size_t> latest_meeting = 0;
   // After a place for all that is absent.
   Buffer<std::uint64_t> storage(x.size + 1);
   std::ranges::fill(storage, UINT64_MAX);
@@ -191,6 +198,7 @@ Buffer<std::byte> answers_by_index_of_x(const Index& index, const Entries& x, co
   Block<std::uint64_t> absent;
   absent.fill(UINT64_MAX);
   with_finders(index, keys, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
+    if (unmet == 0 && begin > latest_meeting) return;
     Block<std::uint64_t> places;
     finder.find(begin, count, reinterpret_cast<std::int64_t*>(places.data()));
     Block<std::uint32_t> hits;
@@ -198,8 +206,12 @@ Buffer<std::byte> answers_by_index_of_x(const Index& index, const Entries& x, co
                                                                       count, 0, hits.data());
     for (const std::uint32_t i : std::span(hits.data(), found))
       __builtin_prefetch(firsts + places[i], 0, 2);
+    std::size_t met = 0;
     for (const std::uint32_t i : std::span(hits.data(), found))
-      lower_to<std::uint64_t>(firsts[places[i]], begin + i);
+      met += lower_to<std::uint64_t>(firsts[places[i]], begin + i) == UINT64_MAX ? 1 : 0;
+    if (met == 0) return;
+    raise_to(latest_meeting, begin);
+    unmet -= met;
   });
   Answers answers(x.size, question);
   with_finders(index, x, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
