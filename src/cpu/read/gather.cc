@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "cpu/read/chunks.h"
 #include "cpu/read/kernels/compact.h"
@@ -28,9 +29,24 @@ void copy_element(const std::byte* from, std::byte* to) {
   std::memcpy(to, &bits, sizeof bits);
 }
 
+template <std::size_t kMove = 64>
+void move_rows(const std::byte* from, Axis rows, std::size_t bytes, std::byte* to,
+               std::ptrdiff_t to_stride) {
+  if constexpr (kMove > 1) {
+    if (bytes < kMove) return move_rows<kMove / 2>(from, rows, bytes, to, to_stride);
+  }
+  for (std::size_t row = 0; row < rows.size; ++row, from += rows.stride, to += to_stride) {
+    if (kMove == 64 && bytes > 2 * kMove) {
+      std::memcpy(to, from, bytes);
+    } else {
+      std::memcpy(to, from, kMove);
+      std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);
+    }
+  }
+}
+
 template <class Bits, bool kSwap>
 void copy_row(const std::byte* from, std::ptrdiff_t stride, std::size_t count, std::byte* to) {
-  if (!kSwap && stride == sizeof(Bits)) return copy_bytes(from, count * sizeof(Bits), to);
   std::size_t i = 0;
   if (count >= kMinCompacted && count * sizeof(Bits) >= kCacheLine) {
     i = CompactKernels::get().compact(from, {count, stride}, sizeof(Bits), kSwap, to);
@@ -68,16 +84,26 @@ void visit_storage(const Layout& layout, const Visitor& visit) {
 
 }  // namespace
 
+void copy_rows(const std::byte* from, Axis rows, std::size_t bytes, std::byte* to,
+               std::ptrdiff_t to_stride) {
+  move_rows(from, rows, bytes, to, to_stride);
+}
+
 void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out) {
   if (layout.chunks != nullptr) return gather_from_chunks(layout, begin, count, out);
-  visit_storage(layout, [&]<class Bits, bool kSwap>() {
-    for_each_row(
-        layout, begin, begin + count,
-        [out, stride = layout.inner.stride](const std::byte* row, std::size_t length) mutable {
-          copy_row<Bits, kSwap>(row, stride, length, out);
-          out += length * sizeof(Bits);
-        });
-  });
+  const std::size_t width = layout.format.width;
+  const std::ptrdiff_t stride = layout.inner.stride;
+  const auto copy_stack = [&](const std::byte* first, Axis rows, std::size_t length) {
+    std::byte* to = std::exchange(out, out + rows.size * length * width);
+    if (!layout.byte_swapped && std::cmp_equal(stride, width))
+      return copy_rows(first, rows, length * width, to,
+                       static_cast<std::ptrdiff_t>(length * width));
+    visit_storage(layout, [=]<class Bits, bool kSwap>() {
+      for (std::size_t row = 0; row < rows.size; ++row)
+        copy_row<Bits, kSwap>(step(first, rows, row), stride, length, to + row * length * width);
+    });
+  };
+  for_each_stack(layout, begin, begin + count, copy_stack);
 }
 
 void gather_columns(const Layout& layout, std::size_t begin, std::size_t count, Axis rows,

@@ -24,6 +24,10 @@ template <std::size_t kMove = 32>
   }
 }
 
+// The same for each step along `rows`, with the size of the moves chosen once.
+void copy_rows(const std::byte* from, Axis rows, std::size_t bytes, std::byte* to,
+               std::ptrdiff_t to_stride);
+
 // Copies `count` elements, from position `begin` on, to `out`: packed, in native byte order.
 void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byte* out);
 

@@ -23,22 +23,27 @@ inline const std::byte* address_of(const Layout& layout, std::size_t position) {
   return address;
 }
 
-// Calls visit(first element, length) for the parts of the inner axis within [begin, end). It walks
-// the two fastest axes directly, so that short rows do not pay for divisions.
+// Calls visit(first element, rows, length) for stacks of equally long parts of the inner axis,
+// which make up [begin, end). So short rows do not pay for divisions.
 template <class Visitor>
-void for_each_row(const Layout& layout, std::size_t begin, std::size_t end, Visitor visit) {
-  const Axis inner = layout.inner;
+void for_each_stack(const Layout& layout, std::size_t begin, std::size_t end, Visitor visit) {
+  const std::size_t whole = layout.inner.size;
   const Axis rows = layout.outer.empty() ? Axis{1, 0} : layout.outer.front();
   while (begin < end) {
-    std::size_t column = begin % inner.size;
-    const std::size_t rows_left = rows.size - begin / inner.size % rows.size;
-    const std::byte* first_row = address_of(layout, begin - column);
-    for (std::size_t row = 0; row < rows_left && begin < end; ++row, column = 0) {
-      const std::size_t length = std::min(inner.size - column, end - begin);
-      visit(step(step(first_row, rows, row), inner, column), length);
-      begin += length;
-    }
+    const std::size_t length = std::min(whole - begin % whole, end - begin);
+    const std::size_t count =
+        length < whole ? 1 : std::min(rows.size - begin / whole % rows.size, (end - begin) / whole);
+    visit(address_of(layout, begin), Axis{count, rows.stride}, length);
+    begin += count * length;
   }
+}
+
+// The same a row at a time, with visit(first element, length).
+template <class Visitor>
+void for_each_row(const Layout& layout, std::size_t begin, std::size_t end, Visitor visit) {
+  for_each_stack(layout, begin, end, [&](const std::byte* first, Axis rows, std::size_t length) {
+    for (std::size_t row = 0; row < rows.size; ++row) visit(step(first, rows, row), length);
+  });
 }
 
 }  // namespace tallymark::cpu

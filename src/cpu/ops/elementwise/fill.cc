@@ -25,13 +25,19 @@ void write_pattern(const Layout& layout, std::uint64_t pattern, bool bypass_cach
   const Axis inner = layout.inner;
   const std::size_t bytes_each =
       std::clamp(static_cast<std::size_t>(inner.stride), width, kCacheLine);
-  const auto for_each = [&](const auto write) {
+  const auto for_each_part = [&](const auto write) {
     for_each_streamed_chunk(
         layout.size, bytes_each, threads, [&](std::size_t begin, std::size_t end) {
-          for_each_row(layout, begin, end, [write](const std::byte* row, std::size_t length) {
-            write(const_cast<std::byte*>(row), length);
-          });
+          for_each_stack(layout, begin, end,
+                         [write](const std::byte* first, Axis rows, std::size_t length) {
+                           write(const_cast<std::byte*>(first), rows, length);
+                         });
         });
+  };
+  const auto for_each = [&](const auto write) {
+    for_each_part([write](std::byte* row, Axis rows, std::size_t length) {
+      for (std::size_t i = 0; i < rows.size; ++i, row += rows.stride) write(row, length);
+    });
   };
   if (inner.stride != static_cast<std::ptrdiff_t>(width)) {
     visit_width(width, [&]<class Bits>(Bits) {
@@ -46,8 +52,9 @@ void write_pattern(const Layout& layout, std::uint64_t pattern, bool bypass_cach
     // Two moves cost less than a call to the kernel.
     std::array<std::uint64_t, kCacheLine / sizeof pattern> line{};
     line.fill(pattern);
-    for_each([=](std::byte* row, std::size_t length) {
-      copy_bytes(reinterpret_cast<const std::byte*>(line.data()), length * width, row);
+    for_each_part([=](std::byte* first, Axis rows, std::size_t length) {
+      copy_rows(reinterpret_cast<const std::byte*>(line.data()), {rows.size, 0}, length * width,
+                first, rows.stride);
     });
   } else {
     for_each([&](std::byte* row, std::size_t length) {
