@@ -55,6 +55,15 @@ class RankKeys {
                           integer_key(negate_if_signed(bits, hn::AndNot(float_sign_, bits))));
   }
 
+  // As `key`, in fewer steps.
+  HWY_INLINE V float_key(V bits) const {
+    const V magnitude = hn::AndNot(float_sign_, bits);
+    const V negative = spread_top_bits(bits);
+    const auto nan = hn::Gt(as_signed(magnitude), as_signed(highest_number_));
+    return hn::IfThenElse(hn::RebindMask(D(), nan), beyond_key_,
+                          hn::Xor(hn::Sub(hn::Xor(magnitude, negative), negative), flip_));
+  }
+
   HWY_INLINE V integer_element(V key) const {
     return hn::Xor(turned(key, hn::Sub(hn::Zero(D()), turn_)), flip_);
   }

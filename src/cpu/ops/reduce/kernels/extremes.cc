@@ -41,22 +41,23 @@ HWY_INLINE void raise_keys(At at, PlainRows<Key> group, std::size_t first_row, s
   constexpr bool kPlaces = std::is_same_v<Order, RankKeys<Tag<Key>>>;
   const Tag<Key> d;
   const bool fresh = first_row == 0;
-  std::array<KeyVector<Key>, kKeys> best;
-  for (std::size_t k = 0; k < kKeys; ++k) best[k] = fresh ? hn::Zero(d) : at.load(d, keys[k]);
+  Tops<Key, kKeys> best;
+  for (std::size_t k = 0; k < kKeys; ++k) best.set(k, fresh ? hn::Zero(d) : at.load(d, keys[k]));
   auto best_row = fresh || !kPlaces ? hn::Zero(d) : at.load(d, row_numbers);
   auto number = hn::Set(d, static_cast<Key>(first_row));
   const Key* row = group.data;
   for (std::size_t i = 0; i < group.count; ++i, row += group.stride) {
     prefetch(row + at.offset + ahead);
     const auto v = at.load(d, row);
-    for (std::size_t k = 0; k < kKeys; ++k) {
-      const auto key = kIntegers ? orders[k].integer_key(v) : orders[k].key(v);
-      if constexpr (kPlaces) best_row = hn::IfThenElse(hn::Gt(key, best[k]), number, best_row);
-      best[k] = hn::Max(best[k], key);
+    if constexpr (kPlaces) {
+      const auto key = kIntegers ? orders[0].integer_key(v) : orders[0].float_key(v);
+      best_row = hn::IfThenElse(best.raise(key), number, best_row);
+    } else {
+      best.meet(Tops<Key, kKeys>::template of<kIntegers>(orders, v));
     }
     number = hn::Add(number, hn::Set(d, 1));
   }
-  for (std::size_t k = 0; k < kKeys; ++k) at.store(best[k], d, keys[k]);
+  for (std::size_t k = 0; k < kKeys; ++k) at.store(best.key(k), d, keys[k]);
   if constexpr (kPlaces) at.store(best_row, d, row_numbers);
 }
 

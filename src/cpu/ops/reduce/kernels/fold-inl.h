@@ -36,10 +36,14 @@ struct Tops {
     for (std::size_t k = 0; k < kKeys; ++k) {
       auto key = kIntegers ? orders[k].integer_key(v) : orders[k].key(v);
       ((key = hn::IfThenElseZero(present, key)), ...);
-      tops.keys[k] =
-          hn::BitCast(Lanes(), kIntegers ? hn::Xor(key, top_bit()) : hn::Add(key, top_bit()));
+      tops.set(k, key);
     }
     return tops;
+  }
+
+  // An addition merges with an order's turn.
+  HWY_INLINE void set(std::size_t k, KeyVector<Key> key) {
+    keys[k] = hn::BitCast(Lanes(), hn::Add(key, top_bit()));
   }
 
   HWY_INLINE KeyVector<Key> key(std::size_t k) const {
@@ -48,6 +52,16 @@ struct Tops {
 
   HWY_INLINE void meet(const Tops& other) {
     for (std::size_t k = 0; k < kKeys; ++k) keys[k] = hn::Max(keys[k], other.keys[k]);
+  }
+
+  // For one key. Returns where the new one was larger.
+  HWY_INLINE hn::Mask<Tag<Key>> raise(KeyVector<Key> key) {
+    Tops other;
+    other.set(0, key);
+    const auto larger = hn::Gt(other.keys[0], keys[0]);
+    keys[0] = sizeof(Key) == 8 ? hn::IfThenElse(larger, other.keys[0], keys[0])
+                               : hn::Max(keys[0], other.keys[0]);
+    return hn::RebindMask(Tag<Key>(), larger);
   }
 
   HWY_INLINE void store(Slots<Key, kKeys>& slots, std::size_t vector) const {
