@@ -103,8 +103,9 @@ class Planner {
     return static_cast<std::size_t>(std::min(real(useful), repaid));
   }
 
-  // The elements that come too soon after another of their cell, which takes two repeats.
-  double waiters() const { return size_ * problem_.repeats * problem_.repeats; }
+  // The elements that come too soon after another of their cell. Runs and a dominant cell repeat
+  // nearly always, and at once. Zipf's law repeats half of the time, but seldom so soon.
+  double waiters() const { return size_ * problem_.repeats * problem_.repeats * problem_.repeats; }
 
   double adding_time(std::size_t threads) const {
     return size_ * (kRead + costs_.add + miss_time(table_bytes_, threads));
