@@ -1,6 +1,7 @@
 """How a call is timed, and its memory measured."""
 
 import ctypes
+import os
 import re
 import statistics
 import time
@@ -17,6 +18,9 @@ BATCH = 1e-4  # Calls shorter than this are timed several at a time.
 MIN_REPEATS = 5
 MIN_SLOW_REPEATS = 3  # For calls that take longer than BLOCK.
 HOPELESS = 3  # A first call this many times slower than the best so far is not repeated.
+
+# With LLVM's OpenMP, torch's workers would spin for 200 ms, far into the next contender's block.
+os.environ["KMP_BLOCKTIME"] = "5"
 
 Timer = Callable[[int], float]
 """Makes that many calls and returns the seconds that they took."""
