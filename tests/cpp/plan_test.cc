@@ -52,6 +52,20 @@ TEST(Plan, SuitsTheData) {
   EXPECT_EQ(schedule_for(descending), Schedule::kSorted);
 }
 
+TEST(Plan, TakesTheZerosOutOfASparseArray) {
+  Input input{DType::kFloat64, std::vector<std::uint64_t>(100'000)};
+  for (Random random(1); std::uint64_t& bits : input.bits) bits = random() % 4 == 0 ? random() : 0;
+  EXPECT_EQ(schedule_for(input, {.counts = true}), Schedule::kHot);
+}
+
+TEST(Plan, AFewThreadsLeaveFirstAppearanceToOneRange) {
+  const UniqueOptions wanted{.index = true, .inverse = true, .sorted = false};
+  EXPECT_EQ(plan_on<std::uint64_t>(kLaptop, 100'000, 8000, 1 << 30, wanted).last, Schedule::kSmall);
+  EXPECT_EQ(plan_on<std::uint64_t>(kServer, 100'000, 8000, 1 << 30, wanted).last,
+            Schedule::kPartition);
+  EXPECT_FALSE(plan_on<std::uint64_t>(kLaptop, 4000, 4000, 1, wanted).table);
+}
+
 TEST(Plan, SeesRunsThatTheSampleStepsOver) {
   Input input{DType::kUInt64, {}};
   for (Random random(1); input.bits.size() < 300000;)

@@ -207,13 +207,19 @@ TEST_P(Schedules, HashHandsOverPastItsLimit) {
         });
 }
 
-TEST_P(Schedules, HashHandsOverWhenKeysCollide) {
+// Distinct keys whose hashes of so many bits are all zero.
+Input colliding_keys(std::size_t count, int bits) {
   Input input{DType::kUInt32, {}};
-  for (std::uint32_t key = 0; input.bits.size() < 2000; ++key) {
+  for (std::uint32_t key = 0; input.bits.size() < count; ++key) {
     std::uint32_t hash = 0;
-    cpu::KeyKernels<std::uint32_t>::get().hash(&key, 1, 8, &hash);
+    cpu::KeyKernels<std::uint32_t>::get().hash(&key, 1, bits, &hash);
     if (hash == 0) input.bits.push_back(key);
   }
+  return input;
+}
+
+TEST_P(Schedules, HashHandsOverWhenKeysCollide) {
+  const Input input = colliding_keys(2000, 8);
   check(input, Schedule::kPartition, [](Input&, UniqueOptions&, Plan& plan) {
     plan.hash = {.limit = 4000};
     return true;
@@ -275,12 +281,8 @@ TEST_P(Schedules, Partition) {
 }
 
 TEST_P(Schedules, FirstAppearanceHoldsUpWhenKeysCollide) {
-  Input input{DType::kUInt32, {}};
-  for (std::uint32_t key = 0; input.bits.size() < 1000; ++key) {
-    std::uint32_t hash = 0;
-    cpu::KeyKernels<std::uint32_t>::get().hash(&key, 1, 12, &hash);
-    if (hash == 0) input.bits.insert(input.bits.end(), 1 + key % 2, key);
-  }
+  Input input = colliding_keys(700, 12);
+  for (std::size_t i = 0; i < 300; ++i) input.bits.push_back(input.bits[i]);
   std::ranges::shuffle(input.bits, random_);
   check(input, Schedule::kSmall, [](Input&, UniqueOptions& options, Plan& plan) {
     options = {.inverse = true, .sorted = false};

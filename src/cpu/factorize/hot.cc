@@ -7,6 +7,7 @@
 
 #include "cpu/factorize/id_counts.h"
 #include "cpu/factorize/schedules.h"
+#include "cpu/keys/sort_keys.h"
 #include "cpu/keyset/sorted.h"
 #include "cpu/runtime/parallel.h"
 
@@ -17,6 +18,9 @@ namespace {
 constexpr int kMaxSlotBits = 15;
 constexpr std::size_t kKeysPerSlot = 256;
 constexpr std::size_t kSamplesPerSlot = 3;
+
+// Enough to tell a key that has three fifths of the input from one that has a third.
+constexpr std::size_t kDominanceSample = 63;
 
 // Threads hand in their cold keys this many at a time, so that they seldom meet at the counter.
 constexpr std::size_t kBatchSize = 8192;
@@ -34,7 +38,7 @@ class HotSchedule {
   HotSchedule(const Task<Key>& task, std::size_t max_cold) : task_(task), max_cold_(max_cold) {}
 
   std::optional<Result> run() {
-    const Buffer<std::uint32_t> taken = elect();
+    const Buffer<std::uint32_t> taken = elect_dominant() ? zeroed<std::uint32_t>(1) : elect();
     rest_.resize(max_cold_ + taken.size());
     std::vector<IdCounts> counters(task_.threads);
     const Chunks chunks = Chunks::balanced(task_.size(), task_.threads);
@@ -48,13 +52,27 @@ class HotSchedule {
     for_each_streamed_chunk(counts.size(), bytes_each, task_.threads, [&](auto begin, auto end) {
       for (const IdCounts& own : counters) own.add_to(&counts[begin], begin, end - begin);
     });
+    if (counts.size() == 1) counts[0] = static_cast<std::int64_t>(task_.size() - cold_);
     return solve(taken, counts);
   }
 
  private:
+  // A key that has most of the input, as zero has in a sparse array, gets the only slot.
+  bool elect_dominant() {
+    Buffer<Key> sample =
+        task_.input.sample(std::min(kDominanceSample, task_.size()), task_.seed + 4, 1);
+    sort_keys(sample.data(), sample.size());
+    const Key median = sample[sample.size() / 2];
+    if (2 * std::ranges::count(sample, median) <= std::ssize(sample)) return false;
+    slots_.resize(1);
+    slots_[0] = median;
+    return true;
+  }
+
   // Each slot goes to the winner of a majority vote among the sampled keys that hash to it. Returns
   // those that have a key. The others hold one that belongs elsewhere, and so match none.
   Buffer<std::uint32_t> elect() {
+    slots_.resize(std::size_t{1} << bits_);
     const Buffer<Key> sample = task_.input.sample(
         std::min(kSamplesPerSlot * slots_.size(), task_.size()), task_.seed + 2, task_.threads);
     Buffer<std::uint32_t> homes(sample.size());
@@ -88,26 +106,35 @@ class HotSchedule {
       waiting = 0;
       return fits;
     };
-    Block<std::uint32_t> homes;
-    Block<Key> residents;
-    Block<std::uint32_t> cold;
-    // Cold keys are counted in spare cells, several so that their additions overlap.
-    const auto spare = static_cast<std::uint32_t>(slots_.size());
     task_.input.while_blocks(begin, end, [&](const Key* keys, std::size_t size, std::size_t) {
-      kernels_.hash(keys, size, bits_, homes.data());
-      const Key* slots = slots_.data();
-      for (std::size_t i = 0; i < size; ++i) residents[i] = slots[homes[i]];
-      const std::size_t count = kernels_.differ(keys, residents.data(), size, 0, cold.data());
+      Block<std::uint32_t> cold;
+      const std::size_t count =
+          slots_.size() == 1
+              ? kernels_.find_outside(keys, size, {slots_[0], slots_[0]}, cold.data())
+              : count_hot(keys, size, counters, cold.data());
       Key* out = &batch[waiting];
-      for (std::uint32_t i = 0; i < count; ++i) {
-        out[i] = keys[cold[i]];
-        homes[cold[i]] = spare + i % kCopies;
-      }
+      for (std::size_t i = 0; i < count; ++i) out[i] = keys[cold[i]];
       waiting += count;
-      if (task_.wanted.counts) counters.add(homes.data(), size, spare + kCopies);
       return waiting < kBatchSize || hand_in();
     });
     hand_in();
+  }
+
+  // Lists the others, and returns their number.
+  std::size_t count_hot(const Key* keys, std::size_t size, IdCounts& counters,
+                        std::uint32_t* cold) const {
+    Block<std::uint32_t> homes;
+    Block<Key> residents;
+    kernels_.hash(keys, size, bits_, homes.data());
+    const Key* slots = slots_.data();
+    for (std::size_t i = 0; i < size; ++i) residents[i] = slots[homes[i]];
+    const std::size_t count = kernels_.differ(keys, residents.data(), size, 0, cold);
+    if (!task_.wanted.counts) return count;
+    // Cold keys are counted in spare cells, several so that their additions overlap.
+    const auto spare = static_cast<std::uint32_t>(slots_.size());
+    for (std::uint32_t i = 0; i < count; ++i) homes[cold[i]] = spare + i % kCopies;
+    counters.add(homes.data(), size, spare + kCopies);
+    return count;
   }
 
   // Each hot key joins the rest once.
@@ -139,7 +166,7 @@ class HotSchedule {
   const std::size_t max_cold_;
   const KeyKernels<Key>& kernels_ = KeyKernels<Key>::get();
   const int bits_ = slot_bits(task_.size(), task_.threads);
-  Buffer<Key> slots_{std::size_t{1} << bits_};
+  Buffer<Key> slots_;
   Buffer<Key> rest_;
   std::atomic<std::size_t> cold_ = 0;
 };

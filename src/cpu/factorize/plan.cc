@@ -19,6 +19,9 @@ constexpr double kTallyCost = 1;      // In a table that fits the L2 cache, and 
 constexpr double kLookupCost = 2.5;   // In a hash table.
 constexpr double kPlainSortCost = 7;  // VQSort of 32-bit keys.
 constexpr double kPartitionCost = 9;  // Less where ranges are dense or repetitive.
+// Repeated keys by first appearance: as one range that fits the caches, or partitioned.
+constexpr double kFirstFinderCost = 5;
+constexpr double kAppearanceCost = 14;
 // For each key of a hash table, sorting included. In a shared one, other cores must fetch the
 // changed lines again, which between sockets or chiplets takes 200 ns.
 constexpr double kInsertionCost = 45;
@@ -55,8 +58,13 @@ constexpr std::size_t kFreeHashKeys = 30'000;
 // A set of fewer stays in the caches, where it is as quick as a table that must divide each key.
 constexpr std::size_t kCachedHashKeys = 8192;
 
+// As one range, by first appearance, a key takes 20 bytes of a thread's free scratch.
+constexpr std::size_t kMaxUnsortedRange = kFreeBytesPerThread / 24;
+
 // In a smaller input, the sample cannot find enough of the hot keys.
 constexpr std::size_t kMinHotSize = 200'000;
+// One key needs no table, but the rest needs a second plan.
+constexpr std::size_t kMinDominatedSize = 4096;
 
 double real(std::size_t number) { return static_cast<double>(number); }
 
@@ -84,6 +92,16 @@ bool beats_partition(const Problem& problem, double cost_each, std::size_t threa
   const double partition_cost = kPartitionCost * (needs_ranks ? 0.75 : 0.5);
   return cost_each / real(threads) <=
          partition_cost / real(threads_for(problem, kScanKeysPerThread));
+}
+
+bool is_repetitive(const Problem& problem, const Repeats& repeats) {
+  return repeats.estimate() < problem.size / 4;
+}
+
+// Whether kSmall finds the order of first appearance sooner than so many threads would.
+bool finds_firsts_alone(const Problem& problem, const Repeats& repeats, std::size_t threads) {
+  return !problem.wanted.sorted && problem.size <= kMaxUnsortedRange &&
+         is_repetitive(problem, repeats) && kFirstFinderCost < kAppearanceCost / real(threads);
 }
 
 // The sample's bounds, widened so that the input is likely to lie within them.
@@ -160,9 +178,9 @@ std::optional<HashPlan> plan_hash(const Problem& problem, const Repeats& repeats
 // Keys that repeat even within the sample are hot. The table also holds many that the sample has
 // only once, so it takes more than their share.
 std::size_t plan_max_cold(const Problem& problem, const Repeats& repeats, std::size_t sampled) {
-  const bool dominant = 2 * repeats.most > sampled;  // Partitioning only counts such a key.
+  const bool dominant = 5 * repeats.most > 3 * sampled;
   const bool mostly_hot = 5 * repeats.once < 3 * sampled;
-  const bool suits = problem.size >= kMinHotSize && mostly_hot && !dominant;
+  const bool suits = problem.size >= (dominant ? kMinDominatedSize : kMinHotSize) && mostly_hot;
   // The cold keys and their own scratch together stay within the input's size.
   return suits && !problem.wants_positions() ? problem.size / 2 : 0;
 }
@@ -194,7 +212,8 @@ Schedule plan_last(const Problem& problem, const Buffer<Key>& sorted, const Repe
   if (!problem.wants_positions() && sizeof(Key) == 4 && sides_win && balanced && !bitmaps_win)
     return Schedule::kSort;
   const bool small = threads == 1 && problem.size <= kMaxRangeSize / 2;
-  return small ? Schedule::kSmall : Schedule::kPartition;
+  return small || finds_firsts_alone(problem, repeats, threads) ? Schedule::kSmall
+                                                                : Schedule::kPartition;
 }
 
 PartitionPlan plan_partition(const Problem& problem, std::size_t threads) {
@@ -280,7 +299,7 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   plan.max_cold = plan_max_cold(problem, repeats, sample.size());
   plan.hash = plan_hash(problem, repeats, sample.size(), plan.max_cold > 0);
   // The filter makes repeated keys quicker, so a thread needs more of them.
-  const bool repetitive = repeats.estimate() < problem.size / 4;
+  const bool repetitive = is_repetitive(problem, repeats);
   plan.sort_threads = threads_for(problem, (repetitive ? 3 : 1) * kSortKeysPerThread);
   plan.last = plan_last(problem, sample, repeats, plan.sort_threads);
   plan.partition = plan_partition(problem, plan.sort_threads);
@@ -294,8 +313,9 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   const std::size_t extremes = sample.size() / (4 * kKeysPerOutlier) + 1;
   // Few keys spread over a wide span are better off in a hash table, which does not grow with it.
   const auto hash_wins = [&](std::uint64_t cells) {
-    return cells > std::min(cached_span, 4 * problem.size) && cells / 64 > repeats.estimate() &&
-           plan.hash && !repeats.heavy_tailed();
+    const std::size_t repaid = problem.wanted.inverse ? problem.size / 2 : 4 * problem.size;
+    return cells > std::min(cached_span, repaid) && cells / 64 > repeats.estimate() && plan.hash &&
+           !repeats.heavy_tailed();
   };
   if (!hash_wins(span)) {
     // Where the sample's extremes are far out, the table leaves them to be outliers.
@@ -306,10 +326,13 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   if (!plan.table && (!plan.hash || repeats.estimate() >= kCachedHashKeys)) {
     plan.table = plan_stepped_table<Key>(
         problem, std::span(sample).subspan(extremes, sample.size() - 2 * extremes));
-    if (plan.table &&
-        hash_wins((plan.table->bounds.max - plan.table->bounds.min) / plan.table->step))
-      plan.table.reset();
+    if (plan.table && hash_wins(plan.table->cells_spanned())) plan.table.reset();
   }
+  // Putting a table's keys in order of first appearance takes eight times what kSmall adds for
+  // each.
+  if (plan.table && plan.last == Schedule::kSmall && !problem.wanted.sorted &&
+      plan.table->cells_spanned() > problem.size / 8 && plan.table->shares == 1)
+    plan.table.reset();
   // With few distinct keys, scratch must not grow with the input.
   if (plan.table && plan.hash) {
     plan.table->max_outliers =

@@ -48,6 +48,8 @@ struct TablePlan {
   std::size_t shares = 1;        // Of the input, each with a table.
   std::size_t max_outliers = 0;  // For each share.
   std::uint64_t step = 1;        // From one cell's key to the next's. Both bounds have a cell.
+
+  std::size_t cells_spanned() const { return (bounds.max - bounds.min) / step + 1; }
 };
 
 struct HashPlan {

@@ -69,7 +69,7 @@ std::optional<Result> factorize_by_hash(const Task<Key>& task, const HashPlan& p
 template <class Key>
 std::optional<Result> factorize_without_hot(const Task<Key>& task, std::size_t max_cold);
 
-// At most kMaxRangeSize keys: all as one range, on one thread.
+// All keys as one range, on one thread. To be sorted, they are at most kMaxRangeSize.
 template <class Key>
 Result factorize_small(const Task<Key>& task);
 

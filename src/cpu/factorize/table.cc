@@ -68,17 +68,31 @@ class TableSchedule {
       const bool inside =
           (step_.is_one() ? keys_.offsets(runs.keys, runs.size, base_, 0, offsets.data())
                           : step_.offsets({runs.keys, runs.size}, base_, offsets.data())) < span_;
-      for (std::size_t run = 0; !inside && run < runs.size; ++run) {
-        if (step_.quotient(runs.keys[run] - base_) < span_) continue;
-        // An outlier's value must lie on one side of all the table's.
-        if (runs.keys[run] - base_ <= plan_.bounds.max - base_) given_up_ = true;
-        offsets[run] = static_cast<std::uint32_t>(span_);
-        for (std::size_t i = runs.start(run); outliers != nullptr && i < runs.start(run + 1); ++i) {
-          outliers->add(runs.keys[run], position + i);
-        }
-      }
+      if (!inside) set_outliers_apart(runs, position, offsets.data(), outliers);
       return visit(offsets.data(), runs, position);
     });
+  }
+
+  // The tails of a bell put one or two in most blocks.
+  void set_outliers_apart(const Runs<Key>& runs, std::size_t position, std::uint32_t* offsets,
+                          Outliers<Key>* outliers) const {
+    Block<std::uint32_t> outside;
+    const std::size_t count = keys_.find_outside(
+        runs.keys, runs.size, {base_, static_cast<Key>(plan_.bounds.max)}, outside.data());
+    // A key between two steps has no cell, and cannot be ranked as an outlier either.
+    for (std::size_t run = 0, next = 0; !step_.is_one() && run < runs.size; ++run) {
+      if (next < count && outside[next] == run) {
+        ++next;
+      } else if (step_.quotient(runs.keys[run] - base_) >= span_) {
+        given_up_ = true;
+        offsets[run] = static_cast<std::uint32_t>(span_);
+      }
+    }
+    for (const std::uint32_t run : std::span(outside.data(), count)) {
+      offsets[run] = static_cast<std::uint32_t>(span_);
+      for (std::size_t i = runs.start(run); outliers != nullptr && i < runs.start(run + 1); ++i)
+        outliers->add(runs.keys[run], position + i);
+    }
   }
 
   BitmapWord& spare_word(Tally<Key>& tally) const { return tally.bitmap()[span_ / kWordBits]; }
@@ -267,7 +281,7 @@ class TableSchedule {
   const KeyKernels<Key>& keys_ = KeyKernels<Key>::get();
   const BitmapKernels<Key>& bitmaps_ = BitmapKernels<Key>::get();
   const Key base_ = static_cast<Key>(plan_.bounds.min);
-  const std::size_t span_ = (plan_.bounds.max - plan_.bounds.min) / plan_.step + 1;
+  const std::size_t span_ = plan_.cells_spanned();
   const Step<Key> step_{static_cast<Key>(plan_.step)};
   const std::size_t words_ = divide_up(span_ + 1, kWordBits);
   const Chunks shares_{task_.size(), plan_.shares};

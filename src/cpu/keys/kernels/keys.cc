@@ -33,7 +33,7 @@ unsigned encode_as(const std::byte* elements, std::size_t size, ElementFormat fo
   convert([&](auto v) TALLYMARK_SIMD_LAMBDA {
     negative_zeros = hn::Or(negative_zeros, order.is_negative_zero(v));
     nans = hn::Or(nans, order.is_nan(v));
-    return order.key(v);
+    return order.float_key(v);
   });
   return (hn::AllFalse(d_bits, negative_zeros) ? 0 : kNegativeZero) |
          (hn::AllFalse(d_bits, nans) ? 0 : kNan);
@@ -170,6 +170,23 @@ std::size_t find(const Key* keys, std::size_t size, Key key, std::uint32_t* posi
 }
 
 template <class Key>
+std::size_t find_outside(const Key* keys, std::size_t size, Bounds<Key> bounds,
+                         std::uint32_t* positions) {
+  const hn::ScalableTag<Key> d;
+  const HalfTag d32;
+  const auto lowest = hn::Set(d, bounds.min);
+  const auto reach = hn::Set(d, bounds.max - bounds.min);
+  std::size_t found = 0;
+  for_each_vector(d32, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    const Halves outside = halves_of<Key>(at, [&](auto part) TALLYMARK_SIMD_LAMBDA {
+      return hn::VecFromMask(d, hn::Gt(hn::Sub(part.load_or(lowest, d, keys), lowest), reach));
+    });
+    found += append_positions(d32, at.offset, hn::MaskFromVec(outside.low), positions + found);
+  });
+  return found;
+}
+
+template <class Key>
 std::size_t split(const Key* keys, std::size_t size, Key pivot, Key* low, Key* high) {
   const hn::ScalableTag<Key> d;
   std::size_t lows = 0;
@@ -185,8 +202,8 @@ std::size_t split(const Key* keys, std::size_t size, Key pivot, Key* low, Key* h
 template <class Key>
 const KeyKernels<Key>* key_kernels() {
   static constexpr KeyKernels<Key> kTable{
-      encode<Key>,  decode<Key>, bounds<Key>, neighbours<Key>, add_above<Key>,
-      offsets<Key>, hash<Key>,   differ<Key>, find<Key>,       split<Key>};
+      encode<Key>, decode<Key>, bounds<Key>, neighbours<Key>,   add_above<Key>, offsets<Key>,
+      hash<Key>,   differ<Key>, find<Key>,   find_outside<Key>, split<Key>};
   return &kTable;
 }
 

@@ -54,6 +54,10 @@ struct KeyKernels {
   // Lists where `key` occurs, in a padded array, and returns how often.
   std::size_t (*find)(const Key* keys, std::size_t size, Key key, std::uint32_t* positions);
 
+  // The same for the keys that are not within `bounds`.
+  std::size_t (*find_outside)(const Key* keys, std::size_t size, Bounds<Key> bounds,
+                              std::uint32_t* positions);
+
   // Copies the keys below `pivot` to `low` and the rest to `high`, both padded. Returns how many
   // are low.
   std::size_t (*split)(const Key* keys, std::size_t size, Key pivot, Key* low, Key* high);
