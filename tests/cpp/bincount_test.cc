@@ -267,6 +267,23 @@ TEST_P(Bincount, WeightsThatTheSampleMissesAreAddedToo) {
   check_every_schedule(test);
 }
 
+TEST_P(Bincount, IntegerSumsWidenBeforeTheyOverflow) {
+  constexpr std::size_t kSize = 4095;
+  for (const DType dtype : {DType::kInt64, DType::kUInt64}) {
+    for (int bits = 49; bits < 54; ++bits) {
+      for (const std::uint64_t weight : {(1UL << bits) - 1, 1UL << bits, 0 - (1UL << bits)}) {
+        Case test{{DType::kUInt8, {}}, Input{dtype, {}}, {1, kSize, 1}};
+        test.x.bits.resize(kSize);
+        test.weights->bits.resize(kSize, weight);
+        // In some, the first batch is harmless.
+        std::fill_n(test.weights->bits.begin(), random_() % 2 * 2100, 1);
+        test.options.dtype = random_() % 2 == 0 ? DType::kInt64 : DType::kFloat64;
+        check_every_schedule(test);
+      }
+    }
+  }
+}
+
 TEST_P(Bincount, IgnoresTheRoundingMode) {
   for (std::size_t trial = 0; trial < 50; ++trial) {
     const Case test = make_case(random_, 300);

@@ -114,10 +114,7 @@ struct WideSums : Adding {
 
   static Value identity() { return {}; }
   void add(Value* table, Places places, const Addends& addends) const {
-    BatchOf<double> storage;
-    const double* doubles =
-        FloatSumKernels::get().to_doubles(addends.payloads, places.size, values, storage.data());
-    for (std::size_t i = 0; i < places.size; ++i) table[places.cells[i]].add(doubles[i]);
+    add_to_wide_sums(table, places, addends, values);
   }
   static void merge(Value& total, const Value& value) { total.merge(value); }
 };

@@ -63,10 +63,7 @@ struct WideSums : Floats {
 
   static Value identity() { return {}; }
   void add(Value* table, Places places, const Addends& addends) const {
-    BatchOf<double> storage;
-    const double* doubles =
-        kernels->to_doubles(addends.payloads, places.size, weights, storage.data());
-    for (std::size_t i = 0; i < places.size; ++i) table[places.cells[i]].add(doubles[i]);
+    add_to_wide_sums(table, places, addends, weights);
   }
   static void merge(Value& total, const Value& value) { total.merge(value); }
   void finish(const Value* rows, std::size_t /*first*/, std::size_t count, std::byte* results,

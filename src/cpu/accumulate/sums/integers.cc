@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "cpu/accumulate/counters.h"
 #include "cpu/accumulate/sums/kernels/integers.h"
@@ -136,8 +137,25 @@ struct Adding {
   const IntegerSumKernels* kernels = &IntegerSumKernels::get();
 };
 
+// Most int64 are far smaller than their type allows. It gives up at the first that is not.
+class SmallWeightsTable final : public TableOf<Adding<Limb>> {
+ public:
+  SmallWeightsTable(std::size_t cells, const Adding<Limb>& adding, int weight_bits)
+      : TableOf(cells, adding), weight_bits_(weight_bits) {}
+
+  bool add(const Batch& batch) override {
+    const Adding<Limb>& adding = arithmetic();
+    return adding.kernels->are_within(batch.addends.payloads, batch.size, adding.weights,
+                                      weight_bits_) &&
+           TableOf::add(batch);
+  }
+
+ private:
+  int weight_bits_;
+};
+
 template <class Total>
-class IntegerSum final : public Operation {
+class IntegerSum : public Operation {
  public:
   IntegerSum(ElementFormat weights, ElementFormat result) : adding_{weights, result} {}
 
@@ -164,10 +182,29 @@ class IntegerSum final : public Operation {
     open.insert(open.end(), overflowed.data(), overflowed.data() + count);
   }
 
+ protected:
+  const Adding<Total>& adding() const { return adding_; }
+
  private:
   bool in_place() const { return adding_.result.kind != Kind::kFloat; }
 
   Adding<Total> adding_;
+};
+
+class SmallIntegerSum final : public IntegerSum<Limb> {
+ public:
+  SmallIntegerSum(ElementFormat weights, ElementFormat result, int weight_bits)
+      : IntegerSum(weights, result), wide_(weights, result), weight_bits_(weight_bits) {}
+
+  std::unique_ptr<Table> make_table(std::size_t cells) const override {
+    return std::make_unique<SmallWeightsTable>(cells, adding(), weight_bits_);
+  }
+
+  const Operation* fallback() const override { return &wide_; }
+
+ private:
+  IntegerSum<Int128> wide_;
+  int weight_bits_;
 };
 
 }  // namespace
@@ -178,8 +215,12 @@ std::unique_ptr<Operation> make_count(std::size_t depth, ElementFormat result) {
 
 std::unique_ptr<Operation> make_integer_sum(ElementFormat weights, std::size_t depth,
                                             ElementFormat result) {
-  if (8 * weights.width + std::bit_width(depth) < 64)
+  // Those that a weight may have, if `depth` of them are to fit a limb.
+  const int weight_bits = 62 - static_cast<int>(std::bit_width(depth));
+  if (std::cmp_less_equal(8 * weights.width, weight_bits + 1))
     return std::make_unique<IntegerSum<Limb>>(weights, result);
+  if (weights.width == 8 && weight_bits > 0)
+    return std::make_unique<SmallIntegerSum>(weights, result, weight_bits);
   return std::make_unique<IntegerSum<Int128>>(weights, result);
 }
 

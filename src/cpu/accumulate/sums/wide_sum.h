@@ -11,6 +11,7 @@
 
 #include "core/element_format.h"
 #include "core/exact_sum.h"
+#include "cpu/accumulate/sums/kernels/floats.h"
 
 namespace tallymark::cpu {
 
@@ -78,5 +79,13 @@ class WideSum {
   unsigned infinities_ = 0;
   std::array<exact::Limb, exact::kMaxWideLimbs> limbs_{};
 };
+
+inline void add_to_wide_sums(WideSum* table, Places places, const Addends& addends,
+                             ElementFormat weights) {
+  BatchOf<double> storage;
+  const double* doubles =
+      FloatSumKernels::get().to_doubles(addends.payloads, places.size, weights, storage.data());
+  for (std::size_t i = 0; i < places.size; ++i) table[places.cells[i]].add(doubles[i]);
+}
 
 }  // namespace tallymark::cpu

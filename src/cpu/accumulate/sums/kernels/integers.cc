@@ -45,6 +45,17 @@ void add(void* table, std::size_t width, Places places, const Addends& addends,
   for_each_weight<Int128>(table, places, addends, weights, plus);
 }
 
+bool are_within(const std::byte* weights, std::size_t size, ElementFormat format, int bits) {
+  const hn::ScalableTag<std::uint64_t> d;
+  const bool is_signed = format.kind != Kind::kUnsigned;
+  const auto lift = hn::Set(d, is_signed ? std::uint64_t{1} << bits : 0);
+  auto all = hn::Zero(d);
+  for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
+    all = hn::Or(all, hn::Add(at.load(d, reinterpret_cast<const std::uint64_t*>(weights)), lift));
+  });
+  return hn::AllBits0(d, hn::ShiftRightSame(all, is_signed ? bits + 1 : bits));
+}
+
 std::size_t add_checked(void* table, std::size_t width, Places places, const Addends& addends,
                         ElementFormat weights, std::uint32_t* overflowed) {
   std::size_t count = 0;
@@ -61,7 +72,7 @@ std::size_t add_checked(void* table, std::size_t width, Places places, const Add
 }
 
 const IntegerSumKernels* integer_sum_kernels() {
-  static constexpr IntegerSumKernels kTable{add, add_checked};
+  static constexpr IntegerSumKernels kTable{add, are_within, add_checked};
   return &kTable;
 }
 
