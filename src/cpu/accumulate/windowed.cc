@@ -8,6 +8,7 @@
 #include "cpu/accumulate/schedules.h"
 #include "cpu/accumulate/selection.h"
 #include "cpu/partition/partition.h"
+#include "cpu/runtime/prefetch.h"
 
 namespace tallymark::cpu::accumulate {
 namespace {
@@ -145,7 +146,7 @@ class WindowedSchedule {
       std::byte* record = records + std::min(cursor, last);
       cursor += kRecordBytes;
       // The hardware follows far fewer streams than there are windows.
-      prefetch_for_writing(record + 2 * kCacheLine);
+      fetch_to_write(record + 2 * kCacheLine);
       if constexpr (kBytes > 0) std::memcpy(record, payloads + i * kBytes, kBytes);
       std::memcpy(record + kBytes, &low, sizeof low);
     };

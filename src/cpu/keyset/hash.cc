@@ -10,6 +10,7 @@
 #include "cpu/read/block.h"
 #include "cpu/runtime/atomics.h"
 #include "cpu/runtime/parallel.h"
+#include "cpu/runtime/prefetch.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -47,7 +48,7 @@ class SlotFiller : public RegionTable {
     std::uint32_t* slots = slots_.data();
     Block<PlacedKey> strays;
     std::size_t count = 0;
-    for (const PlacedKey key : keys) __builtin_prefetch(slots + key.place, 1, 2);
+    for (const PlacedKey key : keys) fetch_to_write(slots + key.place);
     for (const PlacedKey key : keys) {
       const std::uint32_t owner = slots[key.place];
       slots[key.place] = owner | (key.id & (0 - static_cast<std::uint32_t>(owner == 0)));

@@ -11,6 +11,7 @@
 
 #include "cpu/runtime/memory.h"
 #include "cpu/runtime/parallel.h"
+#include "cpu/runtime/prefetch.h"
 #include "tallymark/buffer.h"
 
 namespace tallymark::cpu {
@@ -69,7 +70,7 @@ class Partition {
 // A store to a slot. The hardware's prefetcher follows far fewer streams than there are parts.
 template <class T>
 void store_in_slot(T* array, std::size_t slot, T value) {
-  __builtin_prefetch(array + slot + 2 * kCacheLine / sizeof(T), 1, 2);
+  fetch_to_write(array + slot + 2 * kCacheLine / sizeof(T));
   array[slot] = value;
 }
 

@@ -12,6 +12,7 @@
 #include "cpu/keys/key_reader.h"
 #include "cpu/partition/kernels/classify.h"
 #include "cpu/partition/partition.h"
+#include "cpu/partition/slots.h"
 #include "cpu/partition/splitters.h"
 
 namespace tallymark::cpu {
@@ -54,19 +55,18 @@ class Partitioner {
   template <class Position>
   void scatter(Key* keys, Position* positions) const {
     parts_.walk([&](std::size_t begin, std::size_t end, std::size_t* __restrict cursors) {
-      input_.for_each_block(begin, end,
-                            [&](const Key* block, std::size_t size, std::size_t position) {
-                              if (positions == nullptr) {
-                                return for_each_moved(position, size, [=](auto i, auto range) {
-                                  store_in_slot(keys, cursors[range]++, block[i]);
-                                });
-                              }
-                              for_each_moved(position, size, [=](auto i, auto range) {
-                                const std::size_t slot = cursors[range]++;
-                                store_in_slot(keys, slot, block[i]);
-                                store_in_slot(positions, slot, static_cast<Position>(position + i));
-                              });
-                            });
+      input_.for_each_block(
+          begin, end, [&](const Key* block, std::size_t size, std::size_t position) {
+            if (positions == nullptr) {
+              return for_each_moved(position, size, cursors, [=](std::size_t i, std::size_t slot) {
+                store_in_slot(keys, slot, block[i]);
+              });
+            }
+            for_each_moved(position, size, cursors, [=](std::size_t i, std::size_t slot) {
+              store_in_slot(keys, slot, block[i]);
+              store_in_slot(positions, slot, static_cast<Position>(position + i));
+            });
+          });
     });
     if (dominant_ && positions != nullptr)
       positions[parts_.first_slot(*dominant_)] = static_cast<Position>(first_dominant_);
@@ -81,8 +81,8 @@ class Partitioner {
     while (position < end) {
       const std::size_t stop = first_dominant_ > position ? std::min(first_dominant_, end) : end;
       if (position == first_dominant_ && dominant_) visit(position, parts_.first_slot(*dominant_));
-      for_each_moved(position, stop - position,
-                     [&](auto i, auto range) { visit(position + i, cursors[range]++); });
+      for_each_moved(position, stop - position, cursors,
+                     [&](std::size_t i, std::size_t slot) { visit(position + i, slot); });
       position = stop;
     }
   }
@@ -109,8 +109,8 @@ class Partitioner {
         Code* out = by_position + block;
         if (dominant_)
           std::fill_n(out, size, static_cast<Code>(by_slot[parts_.first_slot(*dominant_)]));
-        for_each_moved(block, size, [=](auto i, auto range) {
-          const Value* value = by_slot + cursors[range]++;
+        for_each_moved(block, size, cursors, [=](std::size_t i, std::size_t slot) {
+          const Value* value = by_slot + slot;
           hwy::Prefetch(value + kCacheLine / sizeof(Value));
           out[i] = static_cast<Code>(*value);
         });
@@ -125,19 +125,18 @@ class Partitioner {
   }
 
  private:
-  // Calls visit(i, range) for each key of a block that is not dominant.
+  // Calls visit(i, slot) for each key of a block that is not dominant.
   template <class Visitor>
-  void for_each_moved(std::size_t position, std::size_t size, const Visitor visit) const {
+  void for_each_moved(std::size_t position, std::size_t size, std::size_t* __restrict cursors,
+                      const Visitor visit) const {
     Block<std::uint16_t> widened;
     if (!is_wide_) std::copy_n(&ranges_[position], size, widened.data());
     const std::uint16_t* ranges = is_wide_ ? &wide_ranges_[position] : widened.data();
-    if (!dominant_) {
-      for (std::size_t i = 0; i < size; ++i) visit(i, ranges[i]);
-      return;
-    }
+    if (!dominant_)
+      return cpu::for_each_slot(0, size, [=](std::size_t i) { return ranges[i]; }, cursors, visit);
     Block<std::uint32_t> moved;
     const std::size_t count = kernels_.find_others(ranges, size, *dominant_, moved.data());
-    for (std::size_t i = 0; i < count; ++i) visit(moved[i], ranges[moved[i]]);
+    for (std::size_t i = 0; i < count; ++i) visit(moved[i], cursors[ranges[moved[i]]]++);
   }
 
   void classify(std::size_t begin, std::size_t end, const SplitterTree<Key>& tree,

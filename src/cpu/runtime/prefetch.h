@@ -3,11 +3,11 @@
 
 namespace tallymark::cpu {
 
-// Takes it from the other cores as well, which the store would otherwise wait for. For x86 the
-// builtin only reads, unless a flag is set; the few processors without the instruction ignore it.
+// Takes it from the other cores as well, or else scattering into it takes up to twice as long. For
+// baseline x86 the builtin only reads; the few processors without the instruction ignore it.
 [[gnu::always_inline]] inline void fetch_to_write(const void* line) {
 #ifdef __x86_64__
-  asm("prefetchw (%0)" : : "r"(line));
+  asm volatile("prefetchw %a0" : : "p"(line));
 #else
   __builtin_prefetch(line, 1);
 #endif

@@ -17,16 +17,6 @@ inline constexpr std::size_t kBatchSize = 4 * kBlockSize;
 template <class T>
 struct alignas(kCacheLine) BatchOf : std::array<T, kBatchSize + kPadding> {};
 
-// Baseline x86 compiles __builtin_prefetch to a read, which leaves the line in any other core that
-// has it. Scattering into such lines took twice as long.
-[[gnu::always_inline]] inline void prefetch_for_writing(const void* address) {
-#ifdef __x86_64__
-  asm volatile("prefetchw %a0" : : "p"(address));
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
-
 // How many cells stand in for one, so that additions to it overlap.
 inline constexpr std::uint32_t kCopies = 8;
 

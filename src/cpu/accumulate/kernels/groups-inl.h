@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "cpu/accumulate/kernels/cells.h"
+#include "cpu/runtime/prefetch.h"
 #include "cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -66,7 +67,7 @@ HWY_INLINE void for_each_group(const Cell* table, const Places places, const Add
   const std::size_t asking_end = places.distance >= far && !runs ? 4 * quarter : 0;
   // A run has few cells, but is too long for the processor to see past.
   for (std::size_t i = 0; runs && places.distance != Distance::kNear && i < size; i += 2 * kStep)
-    prefetch_for_writing(table + cells[i]);
+    fetch_to_write(table + cells[i]);
   for (std::size_t i = 0; i < HWY_MIN(kAhead, asking_end); i += 4 * kStep) ask(i);
 
   HWY_UNROLL(1)

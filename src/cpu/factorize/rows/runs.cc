@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/factorize/rows/schedules.h"
+#include "cpu/runtime/prefetch.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -23,7 +24,7 @@ void write_inverse(RowList rows, const std::uint8_t* starts, Stretch stretch,
                    std::int64_t* inverse) {
   auto run = static_cast<std::int64_t>(stretch.first_run) - 1;
   for (std::size_t slot = stretch.begin; slot < stretch.end; ++slot) {
-    __builtin_prefetch(inverse + rows[std::min(slot + kPrefetchRows, stretch.end - 1)], 1, 2);
+    fetch_to_write(inverse + rows[std::min(slot + kPrefetchRows, stretch.end - 1)]);
     inverse[rows[slot]] = run += starts[slot];
   }
 }

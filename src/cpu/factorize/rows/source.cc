@@ -8,6 +8,7 @@
 #include "cpu/factorize/rows/kernels/fields.h"
 #include "cpu/factorize/rows/reader.h"
 #include "cpu/keys/folded_product.h"
+#include "cpu/runtime/prefetch.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -266,8 +267,7 @@ Buffer<std::byte> RowSource::take_in_input_order(RowList rows, std::size_t threa
     visit_reader(slices_, [&, out = values.data(),
                            bytes = static_cast<std::int64_t>(row_bytes())](const auto reader) {
       for (std::size_t row = begin; row < begin + size; ++row) {
-        __builtin_prefetch(out + places[std::min(row + kPrefetchRows, begin + size - 1)] * bytes, 1,
-                           2);
+        fetch_to_write(out + places[std::min(row + kPrefetchRows, begin + size - 1)] * bytes);
         if (places[row] >= 0) reader.copy(reader.row(row), out + places[row] * bytes);
       }
     });

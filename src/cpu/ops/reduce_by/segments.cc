@@ -19,6 +19,7 @@
 #include "cpu/read/gather.h"
 #include "cpu/read/rows.h"
 #include "cpu/runtime/parallel.h"
+#include "cpu/runtime/prefetch.h"
 
 namespace tallymark::cpu::reduce_by {
 namespace {
@@ -152,7 +153,7 @@ class Schedule {
       // The results' lines arrive while the rows are read.
       for (std::size_t i = 0; i < std::min((group - first) * pitch, kReadAheadBytes);
            i += kCacheLine)
-        prefetch_for_writing(to + i);
+        fetch_to_write(to + i);
       reduce_whole(segments, state, packed);
       fill_empty(to, group - first, segments.width);
       for (std::size_t i = 0; i < count; ++i)

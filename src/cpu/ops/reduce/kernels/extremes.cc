@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "cpu/ops/reduce/plan.h"
+#include "cpu/runtime/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/ops/reduce/kernels/extremes.cc"
@@ -138,7 +139,7 @@ void decode(const Key* keys, std::size_t size, Goal goal, std::size_t key, Key* 
   const Tag<Key> d;
   const ValueKeys<Tag<Key>> order(goal.ranking(key));
   for_each_vector(d, size, [&](auto at) TALLYMARK_SIMD_LAMBDA {
-    __builtin_prefetch(elements + at.offset + kTileBytes / sizeof(Key), 1, 2);
+    fetch_to_write(elements + at.offset + kTileBytes / sizeof(Key));
     at.store(order.element(at.load(d, keys)), d, elements);
   });
 }

@@ -11,6 +11,7 @@
 
 #include "cpu/accumulate/kernels/cells.h"
 #include "cpu/ops/reduce_by/kernels/segments.h"
+#include "cpu/runtime/prefetch.h"
 #include "cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -163,7 +164,7 @@ HWY_INLINE std::size_t write_short_groups(D d, const Segments segments, const Re
   const auto store_for = [&](std::size_t group) TALLYMARK_SIMD_LAMBDA {
     return [to = row_of(group), spills = group < spilling]<bool kPartial>(
                VectorAt<kPartial> at, auto v) TALLYMARK_SIMD_LAMBDA {
-      prefetch_for_writing(to + at.offset + kReadAheadBytes / sizeof(Bits));
+      fetch_to_write(to + at.offset + kReadAheadBytes / sizeof(Bits));
       if (kPartial && !spills) return at.store(v, hn::DFromV<decltype(v)>(), to);
       hn::StoreU(v, hn::DFromV<decltype(v)>(), to + at.offset);
     };
