@@ -120,11 +120,6 @@ void bind_operands(nb::module_& module) {
       .def_prop_ro("shape", [](const Operand& operand) { return operand.view().shape; })
       .def_prop_ro("has_strings",
                    [](const Operand& operand) { return operand.view().dtype == DType::kString; })
-      .def_prop_ro("is_plain",
-                   [](const Operand& operand) {
-                     return operand.view().dtype != DType::kString &&
-                            operand.view().chunks == nullptr;
-                   })
       .def_prop_ro("place", [](const Operand& operand) { return operand.home.text(); })
       .def_prop_ro("is_on_gpu", [](const Operand& operand) { return operand.home.is_gpu(); })
       .def_prop_ro("nan_is_missing",

@@ -28,11 +28,13 @@ def read(subject: str, x: Any) -> Operand | None:
 
 def read_fields(subject: str, x: Any) -> Operand | list[Operand] | None:
     """The same with a list of a frame's columns."""
-    # The commonest two are spared the questions below, which take longer than a small operator.
+    # The commonest three are spared the questions below, which take longer than a small operator.
     if type(x).__module__ == "pyarrow.lib" and hasattr(type(x), "__arrow_c_array__"):
         return _read_arrow(subject, x, is_stream=False)
     if type(x) is class_of("polars", "Series"):
         return _read_arrow(subject, x, is_stream=True)
+    if type(x) is class_of("pandas", "Series"):
+        return _read_pandas(subject, x)
     if isinstance(x, class_of("pandas", "DataFrame")):
         return [_read_pandas(f"{subject}[{name!r}]", column) for name, column in x.items()]
     if is_pandas(x):
@@ -99,7 +101,7 @@ def _read_pandas(subject: str, x: Any) -> Operand:
     if isinstance(x.dtype, np.dtype):
         return _read_pandas_values(subject, x)
     array = x if isinstance(x, pandas.api.extensions.ExtensionArray) else x.array
-    if isinstance(array, arrays.IntegerArray | arrays.FloatingArray | arrays.BooleanArray):
+    if isinstance(array, (arrays.IntegerArray, arrays.FloatingArray, arrays.BooleanArray)):
         # Every public way to these two makes a copy.
         return _core.masked_operand(subject, array._data, array._mask)
     if isinstance(array, pandas.Categorical):
@@ -121,7 +123,8 @@ def _read_pandas(subject: str, x: Any) -> Operand:
 
 
 def _read_pandas_values(subject: str, x: Any) -> Operand:
-    operand = _core.numpy_operand(subject, np.asarray(x), nan_is_missing=True)
+    # `np.asarray` would first ask a Series for other protocols, which it seeks among its labels.
+    operand = _core.numpy_operand(subject, x.__array__(), nan_is_missing=True)
     if operand.has_strings:
         operand.finish_with(_with_none_for_missing)
     return operand

@@ -85,10 +85,10 @@ def must_see(torch: Any, *arrays: Any) -> bool:
     for x in arrays:
         if type(x) is torch.Tensor:
             has_tensor = True
-        elif type(x) not in _PLAIN:
+        elif type(x) not in _PLAIN and isinstance(x, (torch.Tensor, torch.fx.Proxy)):
             if isinstance(x, (torch._subclasses.FakeTensor, torch.fx.Proxy)):
                 return True
-            has_tensor = has_tensor or isinstance(x, torch.Tensor)
+            has_tensor = True
     return has_tensor and is_watching(torch)
 
 

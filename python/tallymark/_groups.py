@@ -1,6 +1,5 @@
 """The groups of rows that are equal in every key."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from . import _core, _keys
@@ -22,35 +21,52 @@ class Groups:
     The integer ones are int64: tensors if a key is one, and otherwise NumPy arrays.
     """
 
-    def __init__(self, keys: list[_keys.Key], groups: _core.Groups) -> None:
-        self._keys = keys
-        self._groups = groups
+    def __init__(self, arguments: tuple[Any, ...], sorted: bool) -> None:
+        self._arguments = arguments
+        self._found = [_keys.read(f"group_by: keys[{i}]", x) for i, x in enumerate(arguments)]
+        self._groups = _core.group_by(self._found, sorted)
+        # With cached_property, a small input's keys and counts would take a tenth longer.
+        self._keys: tuple[Any, ...] | None = None
+        self._ids = self._index = self._counts = self._narrow_ids = None
 
     def __len__(self) -> int:
         return len(self._groups)
 
     def __repr__(self) -> str:
-        return f"<{len(self)} groups of {self._keys[0].size} rows>"
+        return f"<{len(self)} groups of {self._groups.rows()} rows>"
 
-    @cached_property
+    @property
     def keys(self) -> tuple[Any, ...]:
         """For each argument of `group_by`, its rows at `index`, in its own kind and type."""
-        return tuple([key.first_rows(self._groups) for key in self._keys])
+        if self._keys is None:
+            self._keys = tuple(
+                [
+                    _keys.first_rows(x, self._found[i], self._groups)
+                    for i, x in enumerate(self._arguments)
+                ]
+            )
+        return self._keys
 
-    @cached_property
+    @property
     def ids(self) -> Array:
         """Each row's group."""
-        return self._groups.ids()
+        if self._ids is None:
+            self._ids = self._groups.ids()
+        return self._ids
 
-    @cached_property
+    @property
     def index(self) -> Array:
         """Each group's first row."""
-        return self._groups.index()
+        if self._index is None:
+            self._index = self._groups.index()
+        return self._index
 
-    @cached_property
+    @property
     def counts(self) -> Array:
         """Each group's number of rows."""
-        return self._groups.counts()
+        if self._counts is None:
+            self._counts = self._groups.counts()
+        return self._counts
 
     def members(self) -> Members:
         """Return the rows of each group, one group after another, and where each begins."""
@@ -58,11 +74,9 @@ class Groups:
 
     def reduce(self, values: Any, op: Op, **options: Any) -> Array:
         """Return `reduce_by(self.ids, values, op, length=len(self), **options)`."""
+        if self._narrow_ids is None:
+            self._narrow_ids = self._groups.narrow_ids()
         return reduce_by(self._narrow_ids, values, op, length=len(self), **options)
-
-    @cached_property
-    def _narrow_ids(self) -> Array:
-        return self._groups.narrow_ids()
 
 
 def group_by(*keys: Any, sorted: bool = True) -> Groups:
@@ -80,17 +94,5 @@ def group_by(*keys: Any, sorted: bool = True) -> Groups:
         TypeError: There is no key, or one has an unsupported type or is on a GPU.
         ValueError: The keys differ in length, or one is malformed or has another rank.
     """
-    groups: Groups = untraced("group_by", _group_by, keys, sorted)
+    groups: Groups = untraced("group_by", Groups, keys, sorted)
     return groups
-
-
-def _group_by(arguments: tuple[Any, ...], sorted: bool) -> Groups:
-    if not arguments:
-        raise TypeError("group_by: there is no key")
-    keys = [_keys.Key(f"group_by: keys[{i}]", x) for i, x in enumerate(arguments)]
-    columns = []
-    for key in keys:
-        if key.size != keys[0].size:
-            raise ValueError(f"{key.subject} has {key.size} rows, but keys[0] has {keys[0].size}")
-        columns += key.columns(alone=len(keys) == 1)
-    return Groups(keys, _core.group_by(columns, sorted))

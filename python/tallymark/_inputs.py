@@ -28,9 +28,9 @@ def read(subject: str, x: Any, differentiable: bool = True) -> Operand:
     """`differentiable` says whether a result that is made from `x` would have a gradient."""
     if isinstance(x, class_of("torch", "Tensor")):
         return cast(Operand, _tensors().read(subject, x, differentiable))
-    if isinstance(x, np.ndarray | np.generic):
+    if isinstance(x, (np.ndarray, np.generic)):
         return _read_numpy(subject, x)
-    if isinstance(x, list | tuple | deque | range):
+    if isinstance(x, (list, tuple, deque, range)):
         return _lists.read(subject, x, read)
     if isinstance(x, class_of("cupy", "ndarray")):
         return _cupy.read(subject, x)
@@ -96,6 +96,13 @@ def _fields_of(subject: str, x: NDArray[Any], rank: int) -> Iterator[Operand]:
     else:
         for name in x.dtype.names:
             yield from _fields_of(f"{subject}[{name!r}]", x[name], rank)
+
+
+def columns_of(subject: str, rows: Operand) -> list[Operand]:
+    values, missing = rows.arrays()
+    if missing is None:
+        return [_core.numpy_operand(subject, column) for column in values.T]
+    return [_core.masked_operand(subject, *pair) for pair in zip(values.T, missing.T, strict=True)]
 
 
 def names_of(x: NDArray[Any]) -> tuple[Any, ...] | None:

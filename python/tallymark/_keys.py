@@ -10,74 +10,39 @@ from ._core import Operand
 from ._libraries import class_of
 
 
-class Key:
-    def __init__(self, subject: str, x: Any) -> None:
-        self.subject = subject
-        self._x = x
-        found = (
-            _core.numpy_operand(subject, x)
-            if type(x) is np.ndarray
-            else _columns.read_fields(subject, x)
-        )
-        if found is None:
-            found = _inputs.read(subject, x, differentiable=False)
-        self._is_frame = type(found) is list
-        self._operands = found if isinstance(found, list) else [found]
-        if not self._operands:
-            raise ValueError(f"{subject} has no columns")
-        self._has_rows = False
-        for operand in self._operands:
-            if operand.is_on_gpu:
-                raise TypeError(f"{subject} is {operand.place}, and group_by runs on the CPU only")
-            shape = operand.shape
-            if len(shape) != 1:
-                if len(shape) != 2 or shape[1] == 0:
-                    raise ValueError(
-                        f"{subject} has the shape {tuple(shape)}; it must be a column, or rows of "
-                        "at least one"
-                    )
-                self._has_rows = True
-            self.size = shape[0]
+def read(subject: str, x: Any) -> Operand | list[Operand]:
+    if type(x) is np.ndarray:
+        return _core.numpy_operand(subject, x)
+    found = _columns.read_fields(subject, x)
+    return _inputs.read(subject, x, differentiable=False) if found is None else found
 
-    def columns(self, alone: bool) -> list[Operand]:
-        """Rows of numbers stay whole if there is no other key."""
-        if not self._has_rows or (alone and not self._is_frame and self._operands[0].is_plain):
-            return self._operands
-        return [column for operand in self._operands for column in self._split(operand)]
 
-    def _split(self, operand: Operand) -> list[Operand]:
-        if len(operand.shape) == 1:
-            return [operand]
-        if isinstance(self._x, class_of("torch", "Tensor")):
-            return [_inputs.read(self.subject, column, False) for column in self._x.unbind(1)]
-        values, missing = operand.arrays()
-        if missing is None:
-            return [_core.numpy_operand(self.subject, column) for column in values.T]
-        pairs = zip(values.T, missing.T, strict=True)
-        return [_core.masked_operand(self.subject, *pair) for pair in pairs]
-
-    def first_rows(self, groups: _core.Groups) -> Any:
-        x = self._x
-        if type(x) is np.ndarray:
-            index = np.asarray(groups.index())
-            if x.dtype.kind in "SUT" and x.dtype.isnative and x.ndim == 1:
-                return _core.values_at(self._operands[0], index)
-            return x[index]
-        library = type(x).__module__.partition(".")[0]
-        if library == "pyarrow" and hasattr(x, "take"):
-            return _take_from_pyarrow(x, groups, self._operands)
-        if isinstance(x, class_of("torch", "Tensor")):
-            return x[groups.index()]
+def first_rows(x: Any, found: Any, groups: _core.Groups) -> Any:
+    """`found` is what `read` gave for `x`."""
+    if type(x) is np.ndarray:
         index = np.asarray(groups.index())
-        if library == "polars":
-            # It would search signed positions for their extremes, three times.
-            return x[index.astype(np.uint32) if self.size < 2**32 else index]
-        if isinstance(x, np.ndarray):
-            return x[index]
-        if _columns.is_pandas(x):
-            return x.take(index)
-        columns = [_as_numpy(operand, index) for operand in self._operands]
-        return tuple(columns) if self._is_frame else columns[0]
+        if x.dtype.kind in "SUT" and x.dtype.isnative and x.ndim == 1:
+            return _core.values_at(found, index)
+        return x[index]
+    library = type(x).__module__.partition(".")[0]
+    if library == "pyarrow" and hasattr(x, "take"):
+        return _take_from_pyarrow(x, found, groups)
+    if isinstance(x, class_of("torch", "Tensor")):
+        return x[groups.index()]
+    index = np.asarray(groups.index())
+    if library == "polars":
+        # It converts any other positions slowly, and searches signed ones for their extremes.
+        unsigned = index.astype(np.uint32) if groups.rows() < 2**32 else index
+        return x[sys.modules["polars"].Series(unsigned)]
+    if isinstance(x, np.ndarray):
+        return x[index]
+    if type(x) is class_of("pandas", "Series"):
+        return _take_from_series(x, groups, index)
+    if _columns.is_pandas(x):
+        return x.take(index)
+    if isinstance(found, list):
+        return tuple([_as_numpy(operand, index) for operand in found])
+    return _as_numpy(found, index)
 
 
 def _as_numpy(operand: Operand, index: Any) -> Any:
@@ -89,26 +54,44 @@ def _as_numpy(operand: Operand, index: Any) -> Any:
     return np.ma.masked_array(values[index], missing[index])
 
 
-def _take_from_pyarrow(x: Any, groups: _core.Groups, operands: list[Operand]) -> Any:
+def _take_from_series(x: Any, groups: _core.Groups, index: Any) -> Any:
+    """On a small input, its own `take` is slower than making a Series from its parts."""
+    # That one hands on attributes and flags, and may copy nothing if all rows stay.
+    if x.attrs or not x.flags.allows_duplicate_labels or not len(index) < len(x) == groups.rows():
+        return x.take(index)
+    pandas = sys.modules["pandas"]
+    array, dtype = x.array, x.dtype
+    if isinstance(array, pandas.arrays.ArrowStringArray):
+        # Read again, since an assignment replaces the chunks.
+        chunks = array.__arrow_array__()
+        taken = _take_from_pyarrow(chunks, read("group_by: a key", chunks), groups)
+        values = dtype.__from_arrow__(taken)
+    else:
+        values = array.take(index)
+    return pandas.Series(values, x.index.take(index), dtype, x.name, copy=False)
+
+
+def _take_from_pyarrow(x: Any, found: Any, groups: _core.Groups) -> Any:
     """Its own `take` has one thread, lacks views and runs, and joins at most 2 GiB of text."""
     pyarrow = sys.modules["pyarrow"]
-    if isinstance(x, (pyarrow.Table, pyarrow.RecordBatch)):
-        pairs = zip(x.columns, operands, strict=True)
-        columns = [_take_from_pyarrow(column, groups, [operand]) for column, operand in pairs]
+    if type(found) is list and isinstance(x, (pyarrow.Table, pyarrow.RecordBatch)):
+        columns = [_take_from_pyarrow(*pair, groups) for pair in zip(x.columns, found, strict=True)]
         return type(x).from_arrays(columns, schema=x.schema)
     kind = x.type
-    if isinstance(x, pyarrow.DictionaryArray):
-        codes = x.indices
-        codes = _take_from_pyarrow(codes, groups, [_inputs.read("group_by: a key", codes)])
-        return type(x).from_buffers(kind, len(codes), codes.buffers(), x.dictionary)
     if kind.id not in _STORAGE:
         _STORAGE[kind.id] = _storage_of(pyarrow, kind)
     storage = _STORAGE[kind.id]
-    if storage and (parts := groups.arrow_buffers(operands[0], storage.offset_bytes)):
+    # The operand has lost the difference between a null code and the code of a null.
+    has_codes = type(x) is pyarrow.DictionaryArray and x.dictionary.null_count == 0
+    offset_bytes, made_as = storage or (0, None)
+    if (storage or has_codes) and (parts := groups.arrow_buffers(found, offset_bytes)):
         buffers = [None if part is None else pyarrow.py_buffer(part) for part in parts]
-        values = pyarrow.Array.from_buffers(storage.made_as or kind, len(groups), buffers)
-        if storage.made_as:
-            values = values.cast(kind)
+        if has_codes:
+            return x.from_buffers(kind, len(groups), buffers, x.dictionary)
+        if made_as is None:
+            values = pyarrow.Array.from_buffers(kind, len(groups), buffers)
+        else:
+            values = pyarrow.Array.from_buffers(made_as, len(groups), buffers).cast(kind)
     else:
         index = np.asarray(groups.index())
         try:
@@ -116,7 +99,7 @@ def _take_from_pyarrow(x: Any, groups: _core.Groups, operands: list[Operand]) ->
         except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):
             if pyarrow.types.is_struct(kind) or pyarrow.types.is_dictionary(kind):
                 raise
-        values = pyarrow.array(_as_numpy(operands[0], index).tolist(), kind)
+        values = pyarrow.array(_as_numpy(found, index).tolist(), kind)
     return pyarrow.chunked_array([values]) if isinstance(x, pyarrow.ChunkedArray) else values
 
 

@@ -13,6 +13,7 @@ from ._core import Operand
 from ._dispatch import must_see
 from ._libraries import kind_of
 
+_STRINGS = (str, bytes)
 _INTEGERS = (int, np.integer, np.bool)
 # NumPy converts these on its own, or makes an array of a type that the binding refuses.
 _SCALARS = (int, float, complex, str, bytes, np.generic, type(None))
@@ -20,10 +21,10 @@ _SCALARS = (int, float, complex, str, bytes, np.generic, type(None))
 
 def read(subject: str, x: Sequence[Any], read_part: Callable[[str, Any], Operand]) -> Operand:
     """`read_part` is for an item that is an array or a column of some library."""
-    items = x if isinstance(x, list | tuple) else list(x)
+    items = x if isinstance(x, (list, tuple)) else list(x)
     try:
         types, wide, by_dtype = _core.survey(items)
-        if any(issubclass(each, str | bytes) for each in types):
+        if any(issubclass(each, _STRINGS) for each in types):
             # NumPy would turn numbers into text, and drop NULs at the end.
             return _read_objects(subject, items)
         is_plain = all(issubclass(each, _SCALARS) for each in types)
@@ -106,8 +107,8 @@ def as_fixed_width(objects: NDArray[Any]) -> NDArray[Any]:
     Missing ones become None.
     """
     items = objects.tolist()
-    missing = [not isinstance(item, str | bytes) for item in objects.flat]
-    if any(missing):
+    if not all(issubclass(each, _STRINGS) for each in set(map(type, objects.flat))):
+        missing = [not isinstance(item, _STRINGS) for item in objects.flat]
         objects[np.reshape(missing, objects.shape)] = None
         return objects
     fixed = np.array(items) if objects.size else objects.astype(str)

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "core/errors.h"
 #include "cpu/factorize/factorize.h"
+#include "cpu/factorize/strings/order.h"
 #include "cpu/factorize/strings/strings.h"
 #include "cpu/read/block_reader.h"
 #include "cpu/read/chunks.h"
@@ -22,6 +24,21 @@ namespace tallymark {
 namespace {
 
 Layout layout_of(const ArrayView& x) { return c_order("Column", "an array", x, Types::kKeys); }
+
+// Whether each comes after the one before, as pandas makes its categories.
+bool ascend(const StringSource& strings) {
+  const std::scoped_lock lock(strings);
+  cpu::Block<Text> texts;
+  // The blocks overlap by one.
+  for (std::size_t begin = 0; begin + 1 < strings.size(); begin += cpu::kBlockSize - 1) {
+    const std::size_t count = std::min(cpu::kBlockSize, strings.size() - begin);
+    strings.read(begin, count, texts.data());
+    for (std::size_t i = 1; i < count; ++i) {
+      if (!cpu::precedes(texts[i - 1], texts[i])) return false;
+    }
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -153,14 +170,16 @@ void ColumnBuilder::join_dictionaries() {
   const std::size_t size = entries_before_ + entries_.back().size;
   if (dtype_ == DType::kString) {
     column_->strings = joined_strings(std::move(strings_));
-    if (size > 0) {
+    if (ascend(*column_->strings)) {
+      auto* ranks = allocate<std::uint32_t>(size);
+      std::iota(ranks, ranks + size, 0U);
+    } else {
       const cpu::Classes ranked =
           cpu::classes_of(*column_->strings, cpu::ClassOrder::kAscending, threads());
       column_->storage.push_back(
           cpu::codes_in_width(ranked.codes.layout(), format.width, threads()).release());
     }
-    column_->dictionary =
-        plain_layout(size > 0 ? column_->storage.back().data() : nullptr, format, size);
+    column_->dictionary = plain_layout(column_->storage.back().data(), format, size);
     return;
   }
   if (entries_.size() == 1 && entries_[0].is_plain()) {

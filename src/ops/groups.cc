@@ -61,8 +61,21 @@ Buffer<std::int64_t> Groups::ids() const {
 }
 
 Buffer<std::int64_t> Groups::counts() const {
-  const ArrayView flat{
-      codes_.data.data(), codes_.dtype, {static_cast<std::int64_t>(layout_of(*this).size)}};
+  // Up to here, bincount's checks and plan cost more than its kernels save.
+  constexpr std::size_t kMaxUnplannedSize = 4096;
+  const Layout x = layout_of(*this);
+  if (x.size <= kMaxUnplannedSize) {
+    Buffer<std::int64_t> counts(size());
+    std::ranges::fill(counts, 0);
+    visit_width(x.format.width, [&, bins = counts.data(), groups = size()]<class Code>(Code) {
+      for (const Code code : std::span(reinterpret_cast<const Code*>(x.data), x.size)) {
+        // The bound matters only if another thread changed the input.
+        if (code < groups) ++bins[code];
+      }
+    });
+    return counts;
+  }
+  const ArrayView flat{codes_.data.data(), codes_.dtype, {static_cast<std::int64_t>(x.size)}};
   const BincountOptions options{.length = std::ssize(index_), .out_of_range = OutOfRange::kDrop};
   return Buffer<std::int64_t>(bincount(flat, nullptr, options).data);
 }

@@ -83,6 +83,50 @@ def test_keys_keep_their_kind_and_type():
     assert keys[5].tolist() == [3, 1, 2]
 
 
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *(object, "str", "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.string()), "S2"),
+        *("category", "Int8", "int16", "float16", "int64[pyarrow]", "M8[s]", "M8[s, UTC]"),
+    ],
+)
+def test_keys_from_a_series_are_what_its_take_gives(dtype):
+    is_text = dtype is object or "str" in str(dtype) or dtype == "S2"
+    x = pd.Series(list("30313") if is_text else [3, 0, 3, 1, 3], name=("a", 1)).astype(dtype)
+    noted = x.copy()
+    noted.attrs["unit"] = "m"
+    labelled = x.set_axis(pd.MultiIndex.from_arrays([list("vwxyz"), range(5)]))
+    strict = x.set_flags(allows_duplicate_labels=False)
+    for series in (x, x[::-1], x[:2], x.reindex([0, 9, 1, 2]), noted, labelled, strict):
+        groups = tm.group_by(series)
+        pd.testing.assert_series_equal(groups.keys[0], series.take(groups.index))
+        assert groups.keys[0].attrs == series.attrs
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view()])
+@pytest.mark.parametrize("values", [["b", "a", "b"], ["a", "b", None], ["a", "a", "b"]])
+def test_keys_from_a_dictionary_keep_their_codes(kind, values):
+    codes = pa.array([0, 2, None, 1, 0, 2, None], pa.int8())
+    x = pa.DictionaryArray.from_arrays(codes, pa.array(values, kind))[1:]
+    groups = tm.group_by(x)
+    check(groups, [(value,) for value in x.to_pylist()])
+    assert groups.keys[0].indices.equals(x.indices.take(groups.index))
+    assert groups.keys[0].dictionary.equals(x.dictionary)
+
+
+@pytest.mark.parametrize("is_sorted", [True, False])
+@pytest.mark.parametrize("size", [300, 40_000])
+def test_a_dictionary_that_ascends_but_for_one_entry(size, is_sorted):
+    for place in (0, 255, 256, 511, 512, 1023, 1024, 1099):
+        values = [f"{i:04}" for i in range(1100)]
+        values[place] = values[max(place - 1, 0)]
+        codes = np.r_[
+            place, max(place - 1, 0), np.random.default_rng(place).integers(0, 1100, size)
+        ]
+        groups = tm.group_by(pa.DictionaryArray.from_arrays(codes, values), sorted=is_sorted)
+        check(groups, [(values[code],) for code in codes.tolist()], is_sorted)
+
+
 @pytest.mark.parametrize("kind", [pa.table, pl.DataFrame, pd.DataFrame, pa.RecordBatch.from_pydict])
 def test_a_frame_comes_back_as_a_frame(kind):
     frame = kind({"a": ["y", "x", "y"], "b": [1.5, 2.5, 1.5]})
@@ -98,7 +142,11 @@ def test_a_bare_arrow_stream_gives_numpy_keys():
 
 
 @pytest.mark.parametrize(
-    "kind", [np.asarray, torch.from_numpy, np.ndarray.tolist, lambda x: x.astype("U1")]
+    "kind",
+    [
+        *(np.asarray, np.asfortranarray, torch.from_numpy, np.ndarray.tolist),
+        *(lambda x: x.astype("U1"), lambda x: x[::-1, ::-1].astype(">i2")[::-1, ::-1]),
+    ],
 )
 def test_a_matrix_stands_for_its_columns(kind):
     x = np.random.default_rng(0).integers(0, 4, (500, 3))
@@ -106,6 +154,11 @@ def test_a_matrix_stands_for_its_columns(kind):
     check(alone, list(map(tuple, x.tolist())))
     assert alone.keys[0].shape == (len(alone), 3)
     check(tm.group_by(kind(x), x[::-1, 0]), list(map(tuple, np.c_[x, x[::-1, 0]].tolist())))
+
+
+def test_lists_of_one_size_with_nulls_stand_for_their_columns():
+    rows = [(2, None), (1, 5), (2, None), (2, 0)]
+    check(tm.group_by(pa.array(rows, pa.list_(pa.int16(), 2))), rows)
 
 
 def test_a_structured_array_stands_for_its_fields():
@@ -149,6 +202,10 @@ def test_changing_the_keys_or_a_member_leaves_the_groups():
     assert groups.counts.tolist() == [1, 2]
     assert groups.members().positions.tolist() == [1, 0, 2]
     assert groups.keys[0].tolist() == [9, 9]
+    text = pd.Series(["b", "a", "b"], dtype="string[pyarrow]")
+    groups = tm.group_by(text)
+    text[0] = "c"
+    assert groups.keys[0].tolist() == ["a", "c"]
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,50 @@ class PackedDigits : public KeySource<Word> {
   std::deque<Placed<std::uint64_t>> wide_;
 };
 
+// The first position of each word, in order of appearance or of the words. It stops at the row that
+// brings the last `possible` one.
+template <class Word>
+Buffer<std::int64_t> scan_for_firsts(std::span<const Word> words, std::size_t span,
+                                     std::size_t possible, bool sorted) {
+  Buffer<std::int64_t> index(possible);
+  Buffer<std::uint16_t> seen = zeroed<std::uint16_t>(span);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < words.size() && count < possible; ++i) {
+    index[count] = static_cast<std::int64_t>(i);
+    count += 1U - std::exchange(seen[words[i]], 1);
+  }
+  index.resize(count);
+  if (!sorted) return index;
+  std::exclusive_scan(seen.begin(), seen.end(), seen.begin(), std::uint16_t{0});
+  Buffer<std::int64_t> by_word(count);
+  for (const std::int64_t first : index)
+    by_word[seen[words[static_cast<std::size_t>(first)]]] = first;
+  return by_word;
+}
+
+Buffer<std::int64_t> firsts_of(Codes& words, std::size_t span, std::size_t possible, bool sorted,
+                               std::size_t threads) {
+  // Fewer rows would get one thread, and a plan for them costs as much as the scan.
+  constexpr std::size_t kMinPlannedSize = 32768;
+  const std::size_t size = words.size();
+  Buffer<std::int64_t> index;
+  if (size < kMinPlannedSize) {
+    words.span().visit([&](const auto* all) {
+      index = scan_for_firsts(std::span(all, size), span, possible, sorted);
+    });
+    return index;
+  }
+  const auto solve = [&](std::size_t rows) {
+    return factorize(plain_layout(words.span().data, words.layout().format, rows),
+                     {.index = true, .sorted = sorted}, threads)
+        .index;
+  };
+  // A head of the rows that has every possible word tells all.
+  if (const std::size_t head = kHeadPerKey * possible; head < size / kHeadPerKey)
+    index = solve(head);
+  return index.size() < possible ? solve(size) : std::move(index);
+}
+
 // Words this narrow are written out once, and become the codes in place.
 Classes classes_of_narrow(std::span<const Digit> digits, std::size_t size, bool sorted,
                           std::size_t threads) {
@@ -91,23 +135,15 @@ Classes classes_of_narrow(std::span<const Digit> digits, std::size_t size, bool 
               codes.span().write(position, {words, count}, nullptr);
             });
       });
-  // A head of the rows that has every possible word tells all.
   std::size_t possible = 1;
   for (const Digit& digit : digits) possible *= digit.range.top + 1;
-  const auto solve = [&](std::size_t rows) {
-    return factorize(plain_layout(codes.span().data, codes.layout().format, rows),
-                     {.index = true, .sorted = sorted}, threads);
-  };
-  const std::size_t head = kHeadPerKey * possible;
-  UniqueResult<std::byte> found = solve(head < size / kHeadPerKey ? head : size);
-  if (head < size / kHeadPerKey && found.index.size() < possible) found = solve(size);
-  auto& [values, index, inverse, counts] = found;
+  Buffer<std::int64_t> index = firsts_of(codes, span, possible, sorted, threads);
   Buffer<std::int64_t> ranks(span);
   bool are_ranks = Codes::width_for(index.size()) == codes.span().width;
-  CodeSpan{values.data(), codes.span().width}.visit([&, count = index.size()](const auto* words) {
-    for (std::size_t rank = 0; rank < count; ++rank) {
-      ranks[words[rank]] = static_cast<std::int64_t>(rank);
-      are_ranks &= words[rank] == rank;
+  codes.span().visit([&](const auto* words) {
+    for (std::size_t rank = 0; rank < index.size(); ++rank) {
+      ranks[words[index[rank]]] = static_cast<std::int64_t>(rank);
+      are_ranks &= words[index[rank]] == rank;
     }
   });
   if (!are_ranks) codes.recode(ranks, index.size(), threads);
@@ -154,14 +190,19 @@ Digit dictionary_digit(const Layout& x, bool sorted, std::size_t threads) {
   Digit digit{codes_of(x), {}, Buffer<std::uint32_t>(entries + 1)};
   const std::span<const std::uint32_t> order(column.ranks.data(),
                                              std::min(entries, column.ranks.size()));
-  const Buffer<std::int64_t> ranks =
-      factorize(order.empty() ? column.dictionary : unsigned_layout(order), {.inverse = true},
-                threads)
-          .inverse;
+  if (column.strings != nullptr && order.empty()) {
+    // A dictionary of strings already holds their ranks.
+    std::copy_n(reinterpret_cast<const std::uint32_t*>(column.dictionary.data), entries,
+                digit.ranks.data());
+  } else {
+    const Layout values = order.empty() ? column.dictionary : unsigned_layout(order);
+    std::ranges::transform(factorize(values, {.inverse = true}, threads).inverse,
+                           digit.ranks.data(),
+                           [](std::int64_t rank) { return static_cast<std::uint32_t>(rank); });
+  }
   std::uint32_t classes = 0;
   bool are_codes = true;
   for (std::size_t entry = 0; entry < entries; ++entry) {
-    digit.ranks[entry] = static_cast<std::uint32_t>(ranks[entry]);
     classes = std::max(classes, digit.ranks[entry] + 1);
     are_codes &= digit.ranks[entry] == entry;
   }

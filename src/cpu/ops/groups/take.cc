@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <limits>
 #include <mutex>
 #include <numeric>
@@ -22,9 +23,15 @@ constexpr std::size_t kRowBytes = 64;
 // Far enough for a miss to end.
 constexpr std::size_t kLookAhead = 16;
 
-// Chunks of work begin on whole bytes of these.
-void set_bit(std::byte* bits, std::size_t i, bool value) {
-  bits[i / 8] |= static_cast<std::byte>(value) << i % 8;
+// Writes is_set(i) for a chunk of work, which begins on a whole byte.
+template <class IsSet>
+void write_bits(std::byte* bits, std::size_t i, std::size_t end, const IsSet& is_set) {
+  for (; i < end; i += 8) {
+    unsigned byte = 0;
+    for (std::size_t bit = 0; bit < std::min<std::size_t>(8, end - i); ++bit)
+      byte |= (is_set(i + bit) ? 1U : 0U) << bit;
+    bits[i / 8] = static_cast<std::byte>(byte);
+  }
 }
 
 }  // namespace
@@ -33,19 +40,24 @@ ArrowBuffers take_numbers(const Layout& x, std::span<const std::int64_t> positio
                           std::size_t threads) {
   if (x.chunks == nullptr) return {{}, {}, elements_at(x, positions, threads)};
   const std::size_t size = positions.size();
-  const std::size_t width = x.format.width;
-  ArrowBuffers taken{zeroed<std::byte>(divide_up(size, 8)), {}, Buffer<std::byte>(size * width)};
-  for_each_streamed_chunk(size, kRowBytes, threads, [&](std::size_t i, std::size_t end) {
-    std::byte* values = taken.values.data();
-    std::byte* present = taken.present.data();
-    for (const Chunk* chunk = x.chunks->chunks.data(); i < end; ++i) {
-      // The bound matters only if another thread changed the input while the positions were found.
-      const std::size_t position = std::min(static_cast<std::size_t>(positions[i]), x.size - 1);
-      if (position - chunk->position >= chunk->stored.size) chunk = x.chunks->chunk_at(position);
-      const std::size_t within = position - chunk->position;
-      copy_bytes<8>(address_of(chunk->stored, within), width, values + i * width);
-      set_bit(present, i, !chunk->present || chunk->present[within]);
-    }
+  const Chunk* const first = x.chunks->chunks.data();
+  const std::size_t width = first->stored.format.width;
+  ArrowBuffers taken{Buffer<std::byte>(divide_up(size, 8)), {}, Buffer<std::byte>(size * width)};
+  for_each_streamed_chunk(size, kRowBytes, threads, [&](std::size_t begin, std::size_t end) {
+    visit_width(width, [&, last = x.size - 1, places = positions.data()]<class Word>(Word) {
+      auto* values = reinterpret_cast<Word*>(taken.values.data());
+      const Chunk* chunk = first;
+      write_bits(taken.present.data(), begin, end, [&](std::size_t i) {
+        // The bound matters only if another thread changed the input while it was grouped.
+        const std::size_t position = std::min(static_cast<std::size_t>(places[i]), last);
+        if (position - chunk->position >= chunk->stored.size) chunk = x.chunks->chunk_at(position);
+        const std::size_t within = position - chunk->position;
+        Word value;
+        std::memcpy(&value, address_of(chunk->stored, within), sizeof value);
+        values[i] = value;
+        return !chunk->present || chunk->present[within];
+      });
+    });
   });
   return taken;
 }
@@ -90,9 +102,10 @@ std::optional<ArrowBuffers> take_strings(const StringSource& strings,
   });
   ArrowBuffers taken{{}, Buffer<std::byte>(std::move(offsets)), std::move(values)};
   if (!has_missing) return taken;
-  taken.present = zeroed<std::byte>(divide_up(size, 8));
-  for_each_streamed_chunk(size, sizeof(Text), threads, [&](std::size_t i, std::size_t end) {
-    for (; i < end; ++i) set_bit(taken.present.data(), i, !texts[i].is_missing());
+  taken.present.resize(divide_up(size, 8));
+  for_each_streamed_chunk(size, sizeof(Text), threads, [&](std::size_t begin, std::size_t end) {
+    write_bits(taken.present.data(), begin, end,
+               [&](std::size_t i) { return !texts[i].is_missing(); });
   });
   return taken;
 }

@@ -18,7 +18,7 @@ struct ArrowBuffers {
   Buffer<std::byte> values;
 };
 
-// For a column that stores its numbers or times in their own width.
+// For a column that stores its numbers or times in their own width, or for one chunk's codes.
 ArrowBuffers take_numbers(const Layout& x, std::span<const std::int64_t> positions,
                           std::size_t threads);
 
