@@ -120,10 +120,10 @@ def reduce_by(
     grad, result = grads[0], results[0]
     by = _Grouping(ids, grad, axis, out_of_range == "drop")
 
-    def counts() -> Tensor:
+    def counts(if_empty: int) -> Tensor:
         # Without NaNs to skip, one count serves a group's whole slice.
         counted = values.detach() if skip_nan else by.along_axis(by.ids)
-        return by.reduce(counted, "count", skip_nan=skip_nan, fill_value=1)
+        return by.reduce(counted, "count", skip_nan=skip_nan, fill_value=if_empty)
 
     def divided(dividend: Tensor, divisor: Tensor) -> Tensor:
         # A 16-bit float cannot hold a count.
@@ -133,16 +133,22 @@ def reduce_by(
     if op == "sum":
         passed = by.spread(grad)
     elif op == "mean":
-        passed = by.spread(divided(grad, counts()))
+        passed = by.spread(divided(grad, counts(if_empty=1)))
     elif op in ("var", "std"):
         means = by.reduce(values, "mean", skip_nan=skip_nan, fill_value=0)
-        slope = 2 * grad if op == "var" else (grad / result).masked_fill(result == 0, 0)
-        passed = by.spread(divided(slope, (counts() - ddof).clamp(min=0)))
+        sizes = counts(if_empty=0)
+        # Dividing by an empty group's zero or NaN would spoil the gradient of this gradient.
+        empty = sizes == 0
+        slope = 2 * grad
+        if op == "std":
+            flat = empty | (result == 0)
+            slope = (grad / result.masked_fill(flat, 1)).masked_fill(flat, 0)
+        passed = by.spread(divided(slope, (sizes - ddof).clamp(min=0).masked_fill(empty, 1)))
         passed = passed * (values - by.spread(means))
     elif op in ("min", "max"):
         won = values == by.spread(result)
-        ties = by.reduce(won.float(), "sum")
-        passed = by.spread(divided(grad, ties)) * won
+        ties = by.reduce(won.float(), "sum", fill_value=1)
+        passed = by.spread(divided(grad, ties.clamp(min=1) if skip_nan else ties)) * won
     else:
         places = by.along_axis(torch.arange(ids.shape[0], dtype=torch.float64, device=ids.device))
         offered = torch.where(values.isnan(), torch.nan, places) if skip_nan else places

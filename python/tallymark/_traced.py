@@ -18,6 +18,7 @@ from . import torch as _registered  # noqa: F401 (it defines the ops)
 from ._dispatch import is_eager
 from ._gradients import reduce_by_eagerly
 from ._libraries import kind_of
+from ._tensors import require_no_gradient
 from ._traced_arguments import (
     TRACED,
     are_differentiable,
@@ -243,6 +244,9 @@ def reduce_by(
     if not torch.compiler.is_dynamo_compiling():
         ids, values = as_tensor("reduce_by: ids", ids), as_tensor("reduce_by: values", values)
         if is_eager(torch, ids, values):
+            # Within the forward pass, gradients are off and the binding would not see this.
+            if isinstance(fill_value, Tensor):
+                require_no_gradient("reduce_by: fill_value", fill_value)
             return reduce_by_eagerly(ids, values, op, *options)
     fills_with_number = fill_value is None or is_number(fill_value)
     if torch.compiler.is_dynamo_compiling() and not (

@@ -46,8 +46,18 @@ def test_the_others_pass_gradcheck(call):
     assert gradcheck(call, learned(2, 9))
 
 
-def test_gradients_have_gradients():
-    assert gradgradcheck(lambda x: tm.reduce_by(IDS.abs() // 3, x, "std"), learned(9))
+@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("skip_nan", [False, True])
+def test_gradients_have_gradients_even_with_empty_groups(op, skip_nan):
+    options = {"ddof": 1} if op in ("var", "std") else {}
+    options |= {"skip_nan": skip_nan, "fill_value": 0, "out_of_range": "drop"}
+    assert gradgradcheck(lambda x: tm.reduce_by(IDS, x, op, **options), learned(9))
+
+
+def test_a_fill_value_cannot_require_a_gradient():
+    for values in (learned(9), learned(9).detach()):
+        with pytest.raises(ValueError, match=r"fill_value requires a gradient.*detach"):
+            tm.reduce_by(IDS.abs(), values, "max", fill_value=learned(1)[0])
 
 
 @pytest.mark.parametrize("op", OPS)
