@@ -337,6 +337,7 @@ def test_results_have_the_shape_and_kind_of_x():
         ([1j], [1], "x has the unsupported type complex128"),
         ([1], {1}, "keys is a set"),
         (["a", 1], ["a"], "holds int"),
+        (["a"], np.array(["a"] * 50_000 + [1], object), "holds int"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(x, keys, message):

@@ -185,8 +185,10 @@ Buffer<std::byte> answers_from(const Index& index, const Entries& x, Question qu
 // looking x itself up tells the others.
 Buffer<std::byte> answers_by_index_of_x(const GeneralIndex& index, const Entries& x, Entries keys,
                                         Question question, std::size_t threads) {
-  if (question != Question::kWhere && keys.are_single() &&
-      keys.columns[0].elements.chunks == nullptr)
+  // Strings and codes are checked as they are read, so none of those may be skipped.
+  const bool are_arrays = std::ranges::all_of(
+      keys.columns, [](const KeyColumn& column) { return column.elements.chunks == nullptr; });
+  if (are_arrays && question != Question::kWhere && keys.are_single())
     keys.columns[0].elements = memory_order(keys.columns[0].elements);
   // Once every class has been met, the keys after the latest such meeting change nothing.
   std::atomic<std::size_t> unmet = index.distinct();
@@ -198,7 +200,7 @@ Buffer<std::byte> answers_by_index_of_x(const GeneralIndex& index, const Entries
   Block<std::uint64_t> absent;
   absent.fill(UINT64_MAX);
   with_finders(index, keys, threads, [&](Finder& finder, std::size_t begin, std::size_t count) {
-    if (unmet == 0 && begin > latest_meeting) return;
+    if (are_arrays && unmet == 0 && begin > latest_meeting) return;
     Block<std::uint64_t> places;
     finder.find(begin, count, reinterpret_cast<std::int64_t*>(places.data()));
     Block<std::uint32_t> hits;
