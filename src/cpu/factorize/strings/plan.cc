@@ -21,8 +21,8 @@ constexpr std::size_t kDistantCost = 12;
 
 // Of the scratch that a row and a class may take, what the codes, slots and hashes leave to
 // entries.
-constexpr std::size_t kEntryBytesPerRow = 12;
-constexpr std::size_t kEntryBytesPerClass = 40;
+constexpr std::size_t kEntryBytesPerRow = 10;
+constexpr std::size_t kEntryBytesPerClass = 32;
 
 // A table of so many stays in the caches, and so pays even if no string repeats.
 constexpr std::size_t kCachedClasses = 32768;
