@@ -6,6 +6,7 @@
 #include "cpu/factorize/first_finder.h"
 #include "cpu/factorize/schedules.h"
 #include "cpu/partition/partitioner.h"
+#include "cpu/runtime/blocks.h"
 
 namespace tallymark::cpu {
 namespace {
@@ -26,8 +27,9 @@ class AppearanceSchedule {
     if (numbers.back() == task_.size()) return number_all();
     parts_.walk([&](std::size_t begin, std::size_t end, std::size_t* cursors) {
       std::size_t next = numbers[begin / parts_.chunks().end(0)];
-      for (; begin < end; begin += kBlockSize)
-        next = number_block(begin, std::min(kBlockSize, end - begin), cursors, next);
+      for_each_block_in(begin, end, [&](std::size_t first, std::size_t size) {
+        next = number_block(first, size, cursors, next);
+      });
     });
     if (!task_.wanted.inverse) return std::move(result_);
     parallel_for(parts_.parts(), task_.threads,

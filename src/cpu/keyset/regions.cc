@@ -6,6 +6,7 @@
 #include "cpu/keyset/kernels/lookup.h"
 #include "cpu/partition/partition.h"
 #include "cpu/read/block.h"
+#include "cpu/runtime/blocks.h"
 #include "cpu/runtime/parallel.h"
 
 namespace tallymark::cpu {
@@ -33,11 +34,11 @@ bool repays_partition(std::size_t bytes, const Machine& machine) {
 // Calls visit(first id, places) for blocks of those keys.
 template <class Visitor>
 void for_each_block(RegionTable& table, std::size_t begin, std::size_t end, const Visitor& visit) {
-  for (Block<std::uint32_t> places; begin < end; begin += kBlockSize) {
-    const std::size_t count = std::min(kBlockSize, end - begin);
-    table.find_places(begin, count, places.data());
-    visit(static_cast<std::uint32_t>(begin), std::span<const std::uint32_t>(places.data(), count));
-  }
+  for_each_block_in(begin, end, [&](std::size_t first, std::size_t count) {
+    Block<std::uint32_t> places;
+    table.find_places(first, count, places.data());
+    visit(static_cast<std::uint32_t>(first), std::span<const std::uint32_t>(places.data(), count));
+  });
 }
 
 }  // namespace

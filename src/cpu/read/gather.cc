@@ -93,7 +93,7 @@ void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byt
   if (layout.chunks != nullptr) return gather_from_chunks(layout, begin, count, out);
   const std::size_t width = layout.format.width;
   const std::ptrdiff_t stride = layout.inner.stride;
-  const auto copy_stack = [&](const std::byte* first, Axis rows, std::size_t length) {
+  const auto copy_rectangle = [&](const std::byte* first, Axis rows, std::size_t length) {
     std::byte* to = std::exchange(out, out + rows.size * length * width);
     if (!layout.byte_swapped && std::cmp_equal(stride, width))
       return copy_rows(first, rows, length * width, to,
@@ -103,7 +103,7 @@ void gather(const Layout& layout, std::size_t begin, std::size_t count, std::byt
         copy_row<Bits, kSwap>(step(first, rows, row), stride, length, to + row * length * width);
     });
   };
-  for_each_stack(layout, begin, begin + count, copy_stack);
+  for_each_rectangle(layout, begin, begin + count, copy_rectangle);
 }
 
 void gather_columns(const Layout& layout, std::size_t begin, std::size_t count, Axis rows,

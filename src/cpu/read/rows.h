@@ -23,10 +23,10 @@ inline const std::byte* address_of(const Layout& layout, std::size_t position) {
   return address;
 }
 
-// Calls visit(first element, rows, length) for stacks of equally long parts of the inner axis,
+// Calls visit(first element, rows, length) for rectangles of equally long parts of the inner axis,
 // which make up [begin, end). So short rows do not pay for divisions.
 template <class Visitor>
-void for_each_stack(const Layout& layout, std::size_t begin, std::size_t end, Visitor visit) {
+void for_each_rectangle(const Layout& layout, std::size_t begin, std::size_t end, Visitor visit) {
   const std::size_t whole = layout.inner.size;
   const Axis rows = layout.outer.empty() ? Axis{1, 0} : layout.outer.front();
   while (begin < end) {
@@ -41,9 +41,11 @@ void for_each_stack(const Layout& layout, std::size_t begin, std::size_t end, Vi
 // The same a row at a time, with visit(first element, length).
 template <class Visitor>
 void for_each_row(const Layout& layout, std::size_t begin, std::size_t end, Visitor visit) {
-  for_each_stack(layout, begin, end, [&](const std::byte* first, Axis rows, std::size_t length) {
-    for (std::size_t row = 0; row < rows.size; ++row) visit(step(first, rows, row), length);
-  });
+  for_each_rectangle(layout, begin, end,
+                     [&](const std::byte* first, Axis rows, std::size_t length) {
+                       for (std::size_t row = 0; row < rows.size; ++row)
+                         visit(step(first, rows, row), length);
+                     });
 }
 
 }  // namespace tallymark::cpu

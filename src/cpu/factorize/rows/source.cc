@@ -65,7 +65,7 @@ void for_each_word_at(const Reader& reader, RowList rows, std::ptrdiff_t offset,
 // 2^64 over the golden ratio.
 constexpr std::uint64_t kMultiplier = 0x9E37'79B9'7F4A'7C15;
 
-std::uint64_t mix(std::uint64_t word) { return (word ^ word >> 32) * kMultiplier; }
+std::uint64_t scramble(std::uint64_t word) { return (word ^ word >> 32) * kMultiplier; }
 
 // A sum, so that the multiplications of all words overlap. The last word may overlap another.
 std::uint64_t hash_of_long(const std::byte* row, std::size_t bytes) {
@@ -75,7 +75,7 @@ std::uint64_t hash_of_long(const std::byte* row, std::size_t bytes) {
     const auto word = load_unaligned<std::uint64_t>(row + std::min(at, bytes - 8));
     sum += folded_product(word ^ kMultiplier, salt);
   }
-  return mix(sum);
+  return scramble(sum);
 }
 
 // Zero if two rows have the same words at these offsets.
@@ -160,7 +160,8 @@ void RowSource::hash(RowList rows, std::uint64_t* hashes) const {
     reader.for_each_few_words([&]<class Word>(const auto offsets, Word) {
       for_each_listed(reader, rows, offsets[0], [=](std::size_t i, const std::byte* row) {
         std::uint64_t hash = hashes[i];
-        for (const std::ptrdiff_t at : offsets) hash = mix(hash + load_unaligned<Word>(row + at));
+        for (const std::ptrdiff_t at : offsets)
+          hash = scramble(hash + load_unaligned<Word>(row + at));
         hashes[i] = hash;
       });
     });

@@ -28,10 +28,10 @@ void write_pattern(const Layout& layout, std::uint64_t pattern, bool bypass_cach
   const auto for_each_part = [&](const auto write) {
     for_each_streamed_chunk(
         layout.size, bytes_each, threads, [&](std::size_t begin, std::size_t end) {
-          for_each_stack(layout, begin, end,
-                         [write](const std::byte* first, Axis rows, std::size_t length) {
-                           write(const_cast<std::byte*>(first), rows, length);
-                         });
+          for_each_rectangle(layout, begin, end,
+                             [write](const std::byte* first, Axis rows, std::size_t length) {
+                               write(const_cast<std::byte*>(first), rows, length);
+                             });
         });
   };
   const auto for_each = [&](const auto write) {

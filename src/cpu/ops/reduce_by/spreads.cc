@@ -14,6 +14,7 @@
 #include "cpu/ops/reduce_by/source.h"
 #include "cpu/read/kernels/integers.h"
 #include "cpu/read/sample.h"
+#include "cpu/runtime/blocks.h"
 
 namespace tallymark::cpu::reduce_by {
 namespace {
@@ -71,11 +72,10 @@ class Spreads {
     offsets_ = {};
     const Buffer<std::int64_t> counts =
         job_.call.ddof > 0 ? count_values(job_) : Buffer<std::int64_t>();
-    const auto finish = [&](std::size_t begin, std::size_t end) {
+    const auto finish = [&](std::size_t first, std::size_t end) {
       const accumulate::DefaultFloatMode mode;
       Estimates block;
-      for (; begin < end; begin += kBlockSize) {
-        const std::size_t size = std::min(kBlockSize, end - begin);
+      for_each_block_in(first, end, [&](std::size_t begin, std::size_t size) {
         std::copy_n(&squares_[begin], size, block.high.data());
         for (std::size_t i = 0; !counts.empty() && i < size; ++i) {
           block.count[i] = static_cast<double>(
@@ -83,7 +83,7 @@ class Spreads {
         }
         write_spreads(job_, block, size, results_ + begin * job_.result().width);
         centres().unscale(job_.call.op, begin, size, results_);
-      }
+      });
     };
     for_each_streamed_chunk(job_.cells(), 4 * kCellBytes, job_.machine.threads, finish);
   }

@@ -143,11 +143,10 @@ HWY_INLINE std::uint64_t empty_groups(const std::uint32_t* offsets, std::size_t 
 // Writes the results of short groups in one step, as vectors of `d`, and returns how many groups it
 // did. Either function may return false to end the work.
 //
-//   of_pair(for_each, second)  For one row or two, with no branch on their number. It calls
-//                              for_each(f), where f(VectorAt, row 0, row `second`) gives the
-//                              results.
-//   of_stack(stack, store)     For more. It calls store(VectorAt, results) with vectors of any
-//   length.
+// of_pair(for_each, second) is for one row or two, with no branch on their number. It calls
+// for_each(f), where f(VectorAt, row 0, row `second`) gives the results.
+//
+// of_stack(stack, store) is for more. It calls store(VectorAt, results) with vectors of any length.
 template <class D, class OfPair, class OfStack>
 HWY_INLINE std::size_t write_short_groups(D d, const Segments segments, const ResultRows results,
                                           const OfPair& of_pair, const OfStack& of_stack) {
