@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <variant>
 #include <vector>
@@ -40,6 +41,13 @@ void expect_classes(const std::vector<Row>& rows, bool sorted, const cpu::Classe
   ASSERT_EQ(codes.format.width, index.size() <= 256 ? 1 : index.size() <= 65536 ? 2 : 4);
   for (std::size_t i = 0; i < rows.size(); ++i)
     ASSERT_EQ(index.at(cpu::bits_at(codes, i)), firsts[rows[i]]) << "row " << i;
+}
+
+cpu::Classes finished_rounds(const StringSource& source, const cpu::StringPlan& plan,
+                             std::uint64_t hash_mask = UINT64_MAX) {
+  std::optional<cpu::Classes> classes = cpu::classes_in_rounds(source, plan, hash_mask);
+  if (!classes) throw std::logic_error("The table of strings handed over");
+  return *std::move(classes);
 }
 
 class Grouping : public OnEachIsa {
@@ -81,7 +89,7 @@ class Grouping : public OnEachIsa {
                                .threads = some_threads(),
                                .chunk = 1 + below(random_() % 2 == 0 ? 40 : 700),
                                .min_shared_merge = 1 + below(2) * below(1000)};
-    expect_classes(strings, false, cpu::classes_in_rounds(source, plan, hash_mask).value());
+    expect_classes(strings, false, finished_rounds(source, plan, hash_mask));
   }
 
   // In cells that zeros pad, as NumPy's S and U.
@@ -151,8 +159,8 @@ TEST_P(Grouping, StringsThatDifferInOneByteStayApart) {
   }
   const Column column = Column::strings(strings);
   for (std::size_t pieces = 1; pieces <= cpu::Entries::kMaxPieces; ++pieces) {
-    const auto classes = cpu::classes_in_rounds(*column.view().chunks->strings, {pieces}, 0x7);
-    EXPECT_EQ(classes.value().size(), strings.size()) << pieces;
+    const cpu::Classes classes = finished_rounds(*column.view().chunks->strings, {pieces}, 0x7);
+    EXPECT_EQ(classes.size(), strings.size()) << pieces;
   }
 }
 
@@ -167,8 +175,7 @@ TEST_P(Grouping, ATableOfStringsGrowsUpToItsLimit) {
   for (const std::size_t threads : {1U, 5U}) {
     expect_classes(
         strings, false,
-        cpu::classes_in_rounds(source, {.pieces = 1, .threads = threads, .min_shared_merge = 8192})
-            .value());
+        finished_rounds(source, {.pieces = 1, .threads = threads, .min_shared_merge = 8192}));
     EXPECT_FALSE(
         cpu::classes_in_rounds(source, {.pieces = 1, .limit = 65'536, .threads = threads}));
     EXPECT_FALSE(

@@ -391,7 +391,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tallymark::cpu {
 
-constinit const Entries::Masks Entries::kFirstPieceMasks = []() noexcept {
+constexpr Entries::Masks Entries::kFirstPieceMasks = [] {
   Masks masks{};
   for (std::size_t extent = 0; extent < masks.size(); ++extent) {
     const std::size_t bytes = extent >> 2;
