@@ -24,7 +24,8 @@ import tallymark
 def uuids(rng: Generator, n: int) -> Any:
     digits = np.frombuffer(b"0123456789abcdef", np.uint8)[rng.integers(0, 16, (n, 36), np.uint8)]
     digits[:, [8, 13, 18, 23]] = ord("-")
-    return pa.array(digits.view("S36").ravel()).cast(pa.string())
+    # pa.array would cut more than 16 MiB of NumPy's strings into chunks.
+    return pa.Array.from_buffers(pa.binary(36), n, [None, pa.py_buffer(digits)]).cast(pa.string())
 
 
 def drawn(rng: Generator, population: Any, n: int) -> Any:
