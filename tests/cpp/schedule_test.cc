@@ -226,6 +226,16 @@ TEST_P(Schedules, HashHandsOverWhenKeysCollide) {
   });
 }
 
+// Each share has too few of the keys to notice.
+TEST_P(Schedules, HashHandsOverWhenSharesCollideAsTheyJoin) {
+  check(colliding_keys(2000, 8), Schedule::kPartition,
+        [](Input&, UniqueOptions& options, Plan& plan) {
+          options.sorted = false;
+          plan.hash = {.limit = 4000, .threads = 32};
+          return true;
+        });
+}
+
 TEST_P(Schedules, Hot) {
   sweep(Schedule::kHot, [](Input& input, UniqueOptions& options, Plan& plan) {
     options = {.counts = options.counts, .equal_nan = options.equal_nan};

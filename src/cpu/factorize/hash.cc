@@ -18,7 +18,8 @@ namespace tallymark::cpu {
 namespace {
 
 // Threads number the keys in a set, one for all or one each, and write those ids as the inverse.
-// Ranking the keys of all sets together then tells what each id stands for.
+// Ranking the keys of all sets together then tells what each id stands for. By first appearance,
+// sets of their own each take one share of the input, and so number its keys in the wanted order.
 template <class Key>
 class HashSchedule {
  public:
@@ -28,14 +29,15 @@ class HashSchedule {
     if (task_.wanted.inverse) ids_ = task_.new_inverse(result_, UINT32_MAX);
     if (plan_.head > 0) head_keys_ = solve_head();
     if (plan_.shared) start_set(workers_[0], task_.threads);
-    if (!scan_input()) return std::nullopt;
+    if (!scan_input() || (by_shares_ && !join_shares())) return std::nullopt;
 
-    rank_keys();
+    by_shares_ ? write_values(workers_[0].set->keys().first(classes_)) : write_values(rank_keys());
     for (Worker& worker : workers_) {
       if (worker.set && (task_.wanted.index || task_.wanted.counts)) write_totals(worker);
     }
-    if (!task_.wanted.sorted) {
-      result_.values = {};
+    // Keys do not tell which zero or NaN came first.
+    if (!task_.wanted.sorted && (!by_shares_ || task_.input.lost_bits() != 0)) result_.values = {};
+    if (!task_.wanted.sorted && !by_shares_) {
       const Buffer<std::int64_t> places =
           sort_by_index(result_, task_.wanted.inverse, task_.threads);
       if (task_.wanted.inverse) relabel(ranks_, places, task_.threads);
@@ -93,11 +95,12 @@ class HashSchedule {
     const auto add_elements = [](std::size_t sum, const Worker& by) { return sum + by.elements; };
     do {
       stopped_ = false;
-      parallel_for(next.size(), task_.threads, [&](std::size_t chunk, std::size_t worker) {
+      parallel_for(next.size(), task_.threads, [&](std::size_t chunk, std::size_t thread) {
         if (stopped_) return;
-        owners_[chunk] = &owner_for(workers_[worker]);
+        Worker& worker = workers_[by_shares_ ? chunk : thread];
+        owners_[chunk] = &owner_for(worker);
         if (!owners_[chunk]->set) start_set(*owners_[chunk], 1);
-        next[chunk] = scan(next[chunk], chunks_.end(chunk), workers_[worker]);
+        next[chunk] = scan(next[chunk], chunks_.end(chunk), worker);
       });
     } while (
         stopped_ && plan_.shared && !congested_ &&
@@ -150,8 +153,35 @@ class HashSchedule {
     return done;
   }
 
-  // Writes the values, and readies the other outputs.
-  void rank_keys() {
+  // The later sets' keys join the first set, whose ids are then the ranks. Returns false if they
+  // collide.
+  bool join_shares() {
+    Worker& first = workers_[0];
+    std::size_t ids = 0;
+    for (Worker& later : std::span(workers_).subspan(1)) {
+      later.first_id = ids;
+      if (later.set) ids += later.set->finish().size();
+    }
+    ranks_.resize(ids);
+    for (Worker& later : std::span(workers_).subspan(1, chunks_.count() - 1)) {
+      const std::span<const Key> keys = later.set->keys();
+      Block<std::uint32_t> ranks;
+      for (std::size_t id = 0; id < keys.size(); id += kBlockSize) {
+        const auto block = keys.subspan(id, std::min(kBlockSize, keys.size() - id));
+        // Their positions are in their own set, and beat this one.
+        while (!first.set->insert(block, task_.size(), nullptr, first.builder, ranks.data()))
+          first.set->grow(1);
+        if (first.builder.congested()) return false;
+        std::copy_n(ranks.data(), block.size(), &ranks_[later.first_id + id]);
+      }
+    }
+    classes_ = first.set->finish().size();
+    while (!first.set->is_used(classes_ - 1)) --classes_;
+    return true;
+  }
+
+  // Returns the distinct keys, in the order of their ranks.
+  Buffer<Key> rank_keys() {
     std::size_t ids = 0;
     for (Worker& worker : workers_) {
       worker.first_id = ids;
@@ -171,27 +201,40 @@ class HashSchedule {
         factorize(unsigned_layout(keys), {.inverse = needs_ranks, .sorted = task_.wanted.sorted},
                   task_.threads);
     ranks_ = std::move(ranked.inverse);
-    keys = Buffer<Key>(std::move(ranked.values));
-    task_.resize(result_, keys.size());
-    for_each_streamed_chunk(
-        keys.size(), 2 * sizeof(Key), total_threads_, [&](auto begin, auto end) {
-          task_.input.decode(&keys[begin], end - begin, result_.values.data(), begin);
-          if (task_.wanted.counts) std::fill_n(&result_.counts[begin], end - begin, 0);
-          if (task_.wanted.index) std::fill_n(&result_.index[begin], end - begin, task_.size() - 1);
-        });
+    return Buffer<Key>(std::move(ranked.values));
+  }
+
+  // Readies the other outputs too.
+  void write_values(std::span<const Key> keys) {
+    classes_ = keys.size();
+    task_.resize(result_, classes_);
+    for_each_streamed_chunk(classes_, 2 * sizeof(Key), total_threads_, [&](auto begin, auto end) {
+      task_.input.decode(&keys[begin], end - begin, result_.values.data(), begin);
+      if (task_.wanted.counts) std::fill_n(&result_.counts[begin], end - begin, 0);
+      if (task_.wanted.index) std::fill_n(&result_.index[begin], end - begin, task_.size() - 1);
+    });
+  }
+
+  // What each id of a set stands for, or nothing if for itself.
+  std::span<const std::int64_t> ranks_of(const Worker& owner) const {
+    // Any key beyond the head's would have added a class.
+    const bool are_ranks =
+        classes_ == head_keys_.size() || (by_shares_ && &owner == workers_.data());
+    return std::span(ranks_).subspan(are_ranks ? ranks_.size() : owner.first_id);
   }
 
   // Takes a set's first positions and counts into the outputs.
   void write_totals(const Worker& owner) {
     const Set& set = *owner.set;
     const std::span<const Worker> users(&owner, plan_.shared ? workers_.size() : 1);
+    const std::span<const std::int64_t> ranks = ranks_of(owner);
     const auto write = [&](std::size_t first, std::size_t size) {
       Block<std::int64_t> counts;
       std::fill_n(counts.data(), size, 0);
       for (const Worker& user : users) user.counters.add_to(counts.data(), first, size);
       for (std::size_t id = first; id < first + size; ++id) {
         if (!set.is_used(id)) continue;
-        const auto rank = static_cast<std::size_t>(ranks_[owner.first_id + id]);
+        const auto rank = ranks.empty() ? id : static_cast<std::size_t>(ranks[id]);
         if (task_.wanted.counts) result_.counts[rank] += counts[id - first];
         if (!task_.wanted.index) continue;
         const auto position = static_cast<std::int64_t>(set.first_positions()[id]);
@@ -208,25 +251,28 @@ class HashSchedule {
 
   // Replaces the ids of the inverse.
   void write_ranks() {
-    const std::size_t classes = task_.wanted.sorted
-                                    ? result_.values.size() / task_.input.format().width
-                                    : result_.index.size();
-    // Any key beyond the head's would have added a class.
-    const bool are_ranks = classes == head_keys_.size();
-    const bool narrows = task_.codes != nullptr && Codes::width_for(classes) < ids_.width;
-    if (are_ranks && !narrows) return;
+    const bool narrows = task_.codes != nullptr && Codes::width_for(classes_) < ids_.width;
     const Codes wide = narrows ? std::move(*task_.codes) : Codes();
-    const CodeSpan out = narrows ? task_.new_inverse(result_, classes) : ids_;
-    parallel_for(chunks_.count(), task_.threads, [&](std::size_t chunk, std::size_t) {
-      const auto ranks =
-          std::span(ranks_).subspan(are_ranks ? ranks_.size() : owners_[chunk]->first_id);
-      ids_.copy(chunks_.begin(chunk), chunks_.end(chunk), ranks, out);
+    const CodeSpan out = narrows ? task_.new_inverse(result_, classes_) : ids_;
+    std::size_t first = 0;
+    while (!narrows && first < chunks_.count() && ranks_of(*owners_[first]).empty()) ++first;
+    // With few chunks left, all threads take part in each.
+    const std::size_t left = chunks_.count() - first;
+    const std::size_t parts = left < task_.threads ? task_.threads : 1;
+    parallel_for(left * parts, task_.threads, [&](std::size_t task, std::size_t) {
+      const std::size_t chunk = first + task / parts;
+      const auto cut = [&](std::size_t part) {
+        return chunks_.begin(chunk) + (chunks_.end(chunk) - chunks_.begin(chunk)) * part / parts;
+      };
+      ids_.copy(cut(task % parts), cut(task % parts + 1), ranks_of(*owners_[chunk]), out);
     });
   }
 
   const Task<Key>& task_;
   const HashPlan& plan_;
-  const Chunks chunks_ = Chunks::balanced(task_.size(), task_.threads);
+  const bool by_shares_ = !task_.wanted.sorted && !plan_.shared;
+  const Chunks chunks_ = by_shares_ ? Chunks(task_.size(), task_.threads)
+                                    : Chunks::balanced(task_.size(), task_.threads);
   // A few threads that scatter the totals lose more by trading cache lines than they gain.
   const std::size_t total_threads_ = plan_.shared ? task_.threads : 1;
   Buffer<Key> head_keys_;
@@ -235,6 +281,7 @@ class HashSchedule {
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> congested_ = false;
   CodeSpan ids_;
+  std::size_t classes_ = 0;
   Buffer<std::int64_t> ranks_;  // By id, for one set after another.
   Result result_;
 };

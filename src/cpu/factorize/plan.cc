@@ -146,10 +146,13 @@ std::optional<HashPlan> plan_hash(const Problem& problem, const Repeats& repeats
   const std::size_t sets = shared ? 1 : threads;
 
   // What it saves on each element, over the schedule that would run in its place.
-  double saving = kPartitionCost - kLookupCost;
-  // Hot keys cost about a lookup, and so does a dominant one. Only the others are partitioned.
+  // By first appearance that is more, but a tail may have twice the keys that were projected.
+  double saving =
+      (problem.wanted.sorted || has_tail ? kPartitionCost : kAppearanceCost) - kLookupCost;
+  // Hot keys cost about a lookup, and so does a dominant one. Only the others are partitioned,
+  // which are about two thirds of those that the sample has once.
   if (has_hot_keys && repeats.heavy_tailed())
-    saving = kPartitionCost * real(repeats.once) / real(sampled);
+    saving = kPartitionCost * real(2 * repeats.once) / real(3 * sampled);
   if (2 * repeats.most > sampled) saving *= std::max(1 - real(repeats.most) / real(sampled), 0.125);
   // The filter of a single range is nearly as fast.
   if (problem.size < kMaxRangeSize / 2) saving /= 4;

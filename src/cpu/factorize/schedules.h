@@ -2,8 +2,8 @@
 // One that returns nothing has found that the data does not suit it.
 //
 // Classes come in ascending order. Without `wanted.sorted`, which needs `wanted.index`, a schedule
-// may instead give them by first appearance, and then leaves `values` empty. One that is given
-// `codes` may write either those or the inverse.
+// may instead give them by first appearance, and then may leave `values` empty, as it must if keys
+// have lost bits. One that is given `codes` may write either those or the inverse.
 #pragma once
 
 #include <cstddef>
