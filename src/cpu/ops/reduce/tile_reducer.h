@@ -200,7 +200,8 @@ class TileReducer {
       } else {
         across_plain(piece, slabs, start, start == begin, out);
       }
-      if (is_done(out, size, start + rows)) break;
+      // After the last rows, only other threads could gain by that scan.
+      if ((start + rows < end || settlement_ != nullptr) && is_done(out, size, start + rows)) break;
     }
   }
 
