@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cpu/accumulate/accumulator.h"
+#include "cpu/keys/kernels/runs.h"
 
 namespace tallymark::cpu {
 
@@ -47,6 +48,27 @@ void count_hot_apart(const CellKernels& kernels, const std::uint32_t* cells, std
   add(others.data(), left);
 }
 
+// Calls add_runs(cells, runs, starts) if a batch lies in runs, as sorted ids do, and returns
+// whether it did.
+template <class AddRuns>
+bool count_by_runs(const std::uint32_t* cells, std::size_t size, const AddRuns& add_runs) {
+  // Runs pay from a length of about four.
+  constexpr std::size_t kProbes = 16;
+  constexpr std::size_t kMinEqual = 12;
+  if (size < kBlockSize / 2) return false;
+  std::size_t equal = 0;
+  // An odd step, since runs often have a length that is a power of two.
+  for (std::size_t i = 0, step = (size / kProbes - 1) | 1; i < kProbes; ++i)
+    equal += cells[i * step] == cells[i * step + 1] ? 1 : 0;
+  if (equal < kMinEqual) return false;
+  BatchOf<std::uint32_t> heads;
+  BatchOf<std::uint32_t> starts;
+  const std::size_t runs =
+      RunKernels<std::uint32_t>::get().find_runs(cells, size, heads.data(), starts.data());
+  add_runs(heads.data(), runs, starts.data());
+  return true;
+}
+
 // For any number of elements: a table that could overflow is set aside for a new one.
 class Counters {
  public:
@@ -67,7 +89,10 @@ class Counters {
         [&](std::uint32_t hot, std::size_t count) {
           table_.add(&hot, 1, std::array{0UL, count}.data());
         },
-        [&](const std::uint32_t* others, std::size_t left) { table_.add(others, left, addends); });
+        [&](const std::uint32_t* others, std::size_t left) {
+          if (!count_by_runs(others, left, [&](auto... runs) { table_.add(runs...); }))
+            table_.add(others, left, addends);
+        });
   }
 
   // The same for runs: cells[i] occurs starts[i + 1] - starts[i] times, and all fewer than 2^32.

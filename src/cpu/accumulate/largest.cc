@@ -31,7 +31,7 @@ class Largest final : public Operation {
  public:
   Costs costs() const override {
     const double words = sizeof(Key) > 8 ? 2 : 1;
-    return {sizeof(Key), .55 * words, .3 * words, .1, InPlace::kAll, .55 * words};
+    return {sizeof(Key), .55 * words, .3 * words, .1, InPlace::kAll, .55 * words, 3.5};
   }
 
   std::unique_ptr<Table> make_table(std::size_t cells) const override {

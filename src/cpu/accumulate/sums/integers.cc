@@ -100,13 +100,19 @@ class Count final : public Operation {
     if (!in_place_) return Operation::add_in_place(batch, output, open);
     const Distance distance = places_in(output, batch).distance;
     const auto add_run = [&](std::uint32_t cell, std::size_t count) {
-      std::uint64_t total = 0;
-      std::memcpy(&total, output.at(cell), output.cell_bytes);
-      total += count;
-      std::memcpy(output.at(cell), &total, output.cell_bytes);
+      if (output.cell_bytes == 4) {
+        reinterpret_cast<std::uint32_t*>(output.data)[cell] += static_cast<std::uint32_t>(count);
+      } else {
+        reinterpret_cast<std::uint64_t*>(output.data)[cell] += count;
+      }
+    };
+    const auto add_runs = [&](const std::uint32_t* cells, std::size_t runs,
+                              const std::uint32_t* starts) {
+      for (std::size_t i = 0; i < runs; ++i) add_run(cells[i], starts[i + 1] - starts[i]);
     };
     count_hot_apart(kernels_, batch.cells, batch.size, add_run, [&](auto* cells, std::size_t size) {
-      kernels_.add_ones(output.data, output.cell_bytes, {cells, size, distance}, batch.addends);
+      if (!count_by_runs(cells, size, add_runs))
+        kernels_.add_ones(output.data, output.cell_bytes, {cells, size, distance}, batch.addends);
     });
   }
 
@@ -166,7 +172,8 @@ class IntegerSum : public Operation {
             .2 * words,
             .3 * words,
             in_place() ? InPlace::kAll : InPlace::kNone,
-            .9};
+            .9,
+            3.5};
   }
 
   std::unique_ptr<Table> make_table(std::size_t cells) const override {
