@@ -143,8 +143,10 @@ class QuotientTable final : public Table {
               OpenCells& open) const override {
     // The merged cells stay in the L1 cache.
     constexpr std::size_t kStep = std::min(kBlockSize, 8192 / sizeof(Value));
-    // Kernels read them in whole vectors.
-    Buffer<Value> sums(std::min(kStep, end - begin) + (Arithmetic::kCounts ? kPadding : 0));
+    // Kernels read them in whole vectors, for which a table's spare cells are enough.
+    const bool alone = tables.size() == 1 && sums_.rows() != nullptr && end <= cells();
+    Buffer<Value> merged(
+        alone ? 0 : std::min(kStep, end - begin) + (Arithmetic::kCounts ? kPadding : 0));
     Block<Limb> counts;
     for (std::size_t first = begin; first < end; first += kStep) {
       const std::size_t size = std::min(kStep, end - first);
@@ -152,17 +154,20 @@ class QuotientTable final : public Table {
       bool may_overflow = false;
       for (const auto& table : tables) {
         const auto& own = static_cast<const QuotientTable&>(*table);
-        table == tables[0] ? own.sums_.copy_to(sums.data(), first, size)
-                           : own.sums_.merge_into(sums.data(), first, size);
+        if (!alone) {
+          table == tables[0] ? own.sums_.copy_to(merged.data(), first, size)
+                             : own.sums_.merge_into(merged.data(), first, size);
+        }
         if (own.counts_) own.counts_->add_to(counts.data(), first, size);
         may_overflow |= own.met_huge_;
       }
+      const Value* sums = alone ? sums_.rows() + first : merged.data();
       if constexpr (std::is_same_v<Value, WideSum>) {
         for (std::size_t i = 0; i < size; ++i)
           write_quotient(sums[i], static_cast<double>(counts[i]), finish_, output.at(first + i));
       } else {
         Estimates estimates;
-        sums_.operation().estimate(sums.data(), size, may_overflow, estimates);
+        sums_.operation().estimate(sums, size, may_overflow, estimates);
         for (std::size_t i = 0; !Arithmetic::kCounts && i < size; ++i)
           estimates.count[i] = static_cast<double>(counts[i]);
         write(estimates, first, size, output, open);
