@@ -9,7 +9,8 @@
 //   void add(Value* table, Places places, const Arguments&... addends) const;
 //   void merge(Total& total, Value value) const;  // For a Value, and any wider Total.
 //
-// Additions and merges come in any order.
+// Additions and merges come in any order. If merging a value twice does no harm, as for a maximum,
+// the operation may say so with `static constexpr bool kIdempotent = true`.
 #pragma once
 
 #include <algorithm>
@@ -95,8 +96,14 @@ class Accumulator {
 
     for (std::size_t block = 0; block < blocks; ++block) {
       const std::size_t first = block * kBlockSize;
-      kernels_->divert(cells + first, length(block), hot[block],
-                       static_cast<std::uint32_t>(cells_ + block * kCopies), &places[first]);
+      const std::size_t spare = cells_ + block * kCopies;
+      kernels_->divert(cells + first, length(block), hot[block], static_cast<std::uint32_t>(spare),
+                       &places[first]);
+      // Spares that begin as the cell is seldom change, which a branch can then predict.
+      if constexpr (requires { requires Operation::kIdempotent; }) {
+        for (std::size_t copy = 0; copy < kCopies; ++copy)
+          std::copy_n(&values_[hot[block] * width()], width(), &values_[(spare + copy) * width()]);
+      }
     }
     operation_.add(values_.data(), {places.data(), size, distance_}, addends...);
     for (std::size_t block = 0; block < blocks; ++block) {

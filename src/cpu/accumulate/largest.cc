@@ -11,6 +11,7 @@ namespace {
 template <class Key>
 struct Raising {
   using Value = Key;
+  static constexpr bool kIdempotent = true;
 
   static Value identity() { return {}; }
   static std::size_t width() { return 1; }
