@@ -122,6 +122,18 @@ TEST(Plan, HashHoldsUpOnKeysThatDifferOnlyInHighBits) {
   }
 }
 
+TEST(Plan, GivesUpAHashSetThatFillsTooFast) {
+  const auto gives_up = [](double keys, double elements, std::size_t all = 10'000'000) {
+    return cpu::outgrows({.limit = 100'000}, {}, {keys, elements}, all);
+  };
+  // 32,768 keys are met in 53,000 draws from 50,000, and in 38,000 from 125,000.
+  EXPECT_FALSE(gives_up(32768, 53'000));
+  EXPECT_TRUE(gives_up(32768, 38'000));
+  EXPECT_FALSE(gives_up(32768, 38'000, 100'000)) << "much of the work is done";
+  EXPECT_FALSE(gives_up(32768, 32768)) << "the keys may come in a cycle";
+  EXPECT_TRUE(gives_up(131072, 9'000'000));
+}
+
 TEST(Plan, TablesOfAllThreadsFitTheScratchLimit) {
   constexpr std::size_t kSize = 10'000'000;
   for (const std::size_t threads : {1U, 2U, 64U}) {

@@ -34,14 +34,13 @@ std::size_t estimate_runs(const KeyReader<Key>& input) {
 }
 
 template <class Key>
-Plan plan_for(const Task<Key>& task) {
+Plan plan_for(const Task<Key>& task, std::size_t samples = 1) {
   // By first appearance nothing is sorted, so a sample has less to save.
   constexpr std::size_t kMinSampledUnsorted = 2048;
-  const bool samples = task.wanted.sorted || task.size() >= kMinSampledUnsorted;
-  return make_plan(
-      {task.size(), task.input.format(), task.wanted, this_machine(task.threads),
-       estimate_runs(task.input)},
-      task.input.sample(samples ? sample_size(task.size()) : 0, task.seed, task.threads));
+  if (!task.wanted.sorted && task.size() < kMinSampledUnsorted) samples = 0;
+  return make_plan({task.size(), task.input.format(), task.wanted, this_machine(task.threads),
+                    estimate_runs(task.input)},
+                   task.input.sample(samples * sample_size(task.size()), task.seed, task.threads));
 }
 
 template <class Key>
@@ -117,13 +116,13 @@ Result factorize_by_first_appearance(const Layout& x, UniqueOptions options, std
 }  // namespace
 
 template <class Key>
-Result factorize_keys(const Task<Key>& task) {
+Result factorize_keys(const Task<Key>& task, std::size_t samples) {
   Schedule finished{};
-  return run(task, plan_for(task), finished);
+  return run(task, plan_for(task, samples), finished);
 }
 
-template Result factorize_keys(const Task<std::uint32_t>&);
-template Result factorize_keys(const Task<std::uint64_t>&);
+template Result factorize_keys(const Task<std::uint32_t>&, std::size_t);
+template Result factorize_keys(const Task<std::uint64_t>&, std::size_t);
 
 template <class Key>
 Classes classes_of(const KeyReader<Key>& keys, bool sorted, std::size_t threads, PlanProbe* probe) {

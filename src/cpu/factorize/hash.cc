@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <memory>
 #include <numeric>
 #include <vector>
@@ -49,15 +48,9 @@ class HashSchedule {
  private:
   using Set = HashSet<Key>;
 
-  // A set's keys, and the elements that it took to meet them.
-  struct Growth {
-    double keys = 0;
-    double elements = 0;
-  };
-
   struct alignas(kCacheLine) Worker {
     std::unique_ptr<Set> set;  // Only the first has one if it is shared.
-    Growth growth;
+    SetGrowth growth;
     std::size_t first_id = 0;  // Where its set's ids begin among those of all sets.
     Set::Builder builder;
     IdCounts counters;
@@ -108,20 +101,11 @@ class HashSchedule {
     return !stopped_;
   }
 
-  // Unless there is no hope of staying within the limit. Distinct keys grow as a power of the
-  // elements read (Heaps' law). The power itself falls, so an early projection is much too high.
+  // Unless there is no hope of staying within the limit.
   bool grow(Worker& owner, std::size_t elements) {
-    const auto limit = static_cast<double>(plan_.limit);
-    const Growth now{static_cast<double>(owner.set->capacity()), static_cast<double>(elements)};
-    const Growth before = std::exchange(owner.growth, now);
-    if (now.keys >= limit) return false;
-    if (before.elements > 0 && 8 * now.keys >= limit) {
-      const double power =
-          std::log(now.keys / before.keys) / std::log(now.elements / before.elements);
-      const auto share =
-          static_cast<double>(task_.size()) / static_cast<double>(plan_.shared ? 1 : task_.threads);
-      if (now.keys * std::pow(share / now.elements, std::min(power, 1.0)) > 3 * limit) return false;
-    }
+    const SetGrowth now{static_cast<double>(owner.set->capacity()), static_cast<double>(elements)};
+    const std::size_t share = task_.size() / (plan_.shared ? 1 : task_.threads);
+    if (outgrows(plan_, std::exchange(owner.growth, now), now, share)) return false;
     owner.set->grow(plan_.shared ? task_.threads : 1);
     return true;
   }

@@ -22,6 +22,10 @@ constexpr std::size_t kSamplesPerSlot = 3;
 // Enough to tell a key that has three fifths of the input from one that has a third.
 constexpr std::size_t kDominanceSample = 63;
 
+// Without its hot keys, a long tail looks in the usual sample like a few keys that are equally
+// likely. Trying a hash set on it took up to half as long again as the whole call should.
+constexpr std::size_t kTailSamples = 4;
+
 // Threads hand in their cold keys this many at a time, so that they seldom meet at the counter.
 constexpr std::size_t kBatchSize = 8192;
 
@@ -141,7 +145,8 @@ class HotSchedule {
   Result solve(const Buffer<std::uint32_t>& hot, const Buffer<std::int64_t>& counts) {
     std::ranges::transform(hot, &rest_[cold_], [&](std::uint32_t slot) { return slots_[slot]; });
     const KeyReader<Key> rest(std::span<const Key>(rest_.data(), cold_ + hot.size()));
-    Result result = factorize_keys(task_.part(rest, task_.threads, task_.seed + 3));
+    Result result = factorize_keys(task_.part(rest, task_.threads, task_.seed + 3),
+                                   slots_.size() == 1 ? 1 : kTailSamples);
     const std::span distinct(reinterpret_cast<const Key*>(result.values.data()),
                              result.values.size() / sizeof(Key));
     // A search takes as long as streaming a cache line for each of its last few steps.

@@ -287,6 +287,25 @@ std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t
   return plan;
 }
 
+bool outgrows(const HashPlan& plan, SetGrowth before, SetGrowth now, std::size_t elements) {
+  const double limit = real(plan.limit);
+  if (now.keys >= limit) return true;
+
+  // Equally likely keys repeat soonest, so a set that fills faster than `many` of those would has
+  // more to come. Ids that have hardly repeated at all may come in cycles, and tell nothing.
+  const double many = 0.75 * limit;
+  const bool is_early = 4 * now.elements < real(elements);
+  if (is_early && now.keys < 0.9 * now.elements &&
+      now.keys > -many * std::expm1(-now.elements / many))
+    return true;
+
+  // Distinct keys grow as a power of the elements read (Heaps' law). The power itself falls, so an
+  // early projection is much too high.
+  if (before.elements == 0 || 8 * now.keys < limit) return false;
+  const double power = std::log(now.keys / before.keys) / std::log(now.elements / before.elements);
+  return now.keys * std::pow(real(elements) / now.elements, std::min(power, 1.0)) > 3 * limit;
+}
+
 template <class Key>
 Plan make_plan(const Problem& problem, Buffer<Key> sample) {
   if (sample.empty()) return {.last = Schedule::kSmall};

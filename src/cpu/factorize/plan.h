@@ -89,4 +89,14 @@ Plan make_plan(const Problem& problem, Buffer<Key> sample);
 std::optional<TablePlan> plan_table(const Problem& problem, Bounds<std::uint64_t> bounds,
                                     std::uint64_t step = 1);
 
+// The keys of a full hash set, and the elements that it took to meet them.
+struct SetGrowth {
+  double keys = 0;
+  double elements = 0;
+};
+
+// Whether a set that is to read `elements` in all has no hope of staying within its plan's limit.
+// `before` is when it was last full, if ever.
+bool outgrows(const HashPlan& plan, SetGrowth before, SetGrowth now, std::size_t elements);
+
 }  // namespace tallymark::cpu

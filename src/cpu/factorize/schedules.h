@@ -85,8 +85,9 @@ Result factorize_by_partition(const Task<Key>& task, const PartitionPlan& plan);
 template <class Key>
 Result factorize_by_appearance(const Task<Key>& task, const PartitionPlan& plan);
 
-// Plans and runs. Schedules call this for the smaller problems that they leave.
+// Plans and runs. Schedules call this for the smaller problems that they leave. The plan's sample
+// is `samples` times the usual size, up to 8.
 template <class Key>
-Result factorize_keys(const Task<Key>& task);
+Result factorize_keys(const Task<Key>& task, std::size_t samples = 1);
 
 }  // namespace tallymark::cpu
