@@ -131,21 +131,23 @@ class ValueKeys {
 
   HWY_INLINE V integer_key(V bits) const { return turned(hn::Xor(bits, flip_), turn_); }
 
+  // The two flips change places here, so that `bits` is used once. GCC loads it again for each use,
+  // which is slow when it straddles two cache lines.
   HWY_INLINE V key(V bits) const {
     if constexpr (sizeof(Bits) == 1) return integer_key(bits);
-    return hn::Sub(hn::Xor(flip_if_negative(bits), flip_), turn_);
+    return hn::Sub(flip_if_negative(hn::Xor(bits, flip_)), turn_);
   }
 
   HWY_INLINE V element(V key) const {
     if constexpr (sizeof(Bits) == 1) return hn::Min(hn::Xor(key, flip_), ceiling_);
-    const V bits = flip_if_negative(hn::Xor(hn::Add(key, turn_), flip_));
+    const V bits = hn::Xor(flip_if_negative(hn::Add(key, turn_)), flip_);
     return hn::IfThenElse(is_beyond(bits, ceiling_, magnitude_), beyond_, bits);
   }
 
  private:
   HWY_INLINE explicit ValueKeys(ValueOrder<Bits> order)
       : magnitude_(hn::Set(D(), order.magnitude)),
-        flip_(hn::Set(D(), order.flip)),
+        flip_(flip_if_negative(hn::Set(D(), order.flip))),
         turn_(hn::Set(D(), order.turn)),
         ceiling_(hn::Set(D(), order.ceiling)),
         beyond_(hn::Set(D(), order.beyond)) {}
