@@ -93,6 +93,8 @@ void along_with(PlainRows<Key> all, Goal goal, KeyArrays<Key> keys, std::int64_t
 
   const auto [distance, share] = pace_for<kKeys>(all, {fold, slot, loads}, places != nullptr);
   const auto orders = orders_of<Key, kKeys>(goal);
+  const bool floats = is_float(goal.format);
+  constexpr bool kBytes = sizeof(Key) == 1;  // Which are never floats.
   Slots<Key, kKeys> slots;
   for (std::size_t first = 0; first < all.count; first += group) {
     const PlainRows<Key> rows{all.row(first), std::min(group, all.count - first), all.stride,
@@ -110,11 +112,11 @@ void along_with(PlainRows<Key> all, Goal goal, KeyArrays<Key> keys, std::int64_t
     } else if (fold == Fold::kByBlocks) {
       fold_by_blocks(rows, orders, ahead, slots);
     } else if (fold == Fold::kLong) {
-      fold_long(rows, orders, ahead, slots);
-    } else if (sizeof(Key) > 1 && is_float(goal.format)) {
-      fold_streamed<false>(rows, goal, distance, slots);
+      floats ? fold_long<kBytes>(rows, orders, ahead, slots)
+             : fold_long<true>(rows, orders, ahead, slots);
     } else {
-      fold_streamed<true>(rows, goal, distance, slots);
+      floats ? fold_streamed<kBytes>(rows, goal, distance, slots)
+             : fold_streamed<true>(rows, goal, distance, slots);
     }
     for (auto& each : slots) halve(each.data(), slot, vectors, prefetcher(vectors, share));
 

@@ -78,9 +78,9 @@ struct Ahead {
 
   template <class Key>
   HWY_INLINE void of(const Key* loaded) {
-    distance == 0 ? paced.turn() : prefetch(loaded + distance);
-    // Loads that straddle two cache lines wait for each other when they miss the L1 cache.
-    __builtin_prefetch(loaded + 512 / sizeof(Key), 0, 3);
+    if (distance == 0) return paced.turn();
+    prefetch(loaded + distance);
+    prefetch_into_l1(loaded + 512 / sizeof(Key));
   }
 };
 
@@ -151,18 +151,19 @@ HWY_NOINLINE void fold_by_blocks(PlainRows<Key> rows, const Orders<Key, kKeys> o
 }
 
 // Rows of a vector or more. The last load of each overlaps the others.
-template <class Key, std::size_t kKeys>
+template <bool kIntegers, class Key, std::size_t kKeys>
 HWY_NOINLINE void fold_long(PlainRows<Key> rows, const Orders<Key, kKeys> orders, Ahead ahead,
                             Slots<Key, kKeys>& slots) {
   const std::size_t last = rows.width - kLanes<Key>;
+  const auto tops_at = [&](const Key* address) TALLYMARK_SIMD_LAMBDA {
+    ahead.of(address);
+    return Tops<Key, kKeys>::template of<kIntegers>(orders, hn::LoadU(Tag<Key>(), address));
+  };
   const Key* row = rows.data;
   for (std::size_t i = 0; i < rows.count; ++i, row += rows.stride) {
-    ahead.of(row + last);
-    auto tops = Tops<Key, kKeys>::of(orders, hn::LoadU(Tag<Key>(), row + last));
-    for (std::size_t column = 0; column < last; column += kLanes<Key>) {
-      ahead.of(row + column);
-      tops.meet(tops.of(orders, hn::LoadU(Tag<Key>(), row + column)));
-    }
+    auto tops = tops_at(row + last);
+    for (std::size_t column = 0; column < last; column += kLanes<Key>)
+      tops.meet(tops_at(row + column));
     tops.store(slots, i);
   }
 }

@@ -43,6 +43,9 @@ HWY_INLINE Orders<Key, kKeys> orders_of(Goal goal) {
 
 HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
+// For loads that straddle two cache lines, which wait for each other when they miss the L1 cache.
+HWY_INLINE void prefetch_into_l1(const void* address) { __builtin_prefetch(address, 0, 3); }
+
 // The whole number of steps that goes about a page ahead, in elements.
 template <class Key>
 HWY_INLINE std::ptrdiff_t steps_ahead(std::ptrdiff_t step, std::size_t elements_each) {
@@ -55,7 +58,7 @@ struct Prefetcher {
   const std::byte* next;
   std::size_t pace;  // In bytes.
 
-  HWY_INLINE void turn() { prefetch(std::exchange(next, next + pace)); }
+  HWY_INLINE void turn() { prefetch_into_l1(std::exchange(next, next + pace)); }
 };
 
 // Loads a whole vector unless that would pass `end`.
