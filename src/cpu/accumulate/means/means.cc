@@ -161,24 +161,29 @@ class QuotientTable final : public Table {
         if (own.counts_) own.counts_->add_to(counts.data(), first, size);
         may_overflow |= own.met_huge_;
       }
-      const Value* sums = alone ? sums_.rows() + first : merged.data();
-      if constexpr (std::is_same_v<Value, WideSum>) {
-        for (std::size_t i = 0; i < size; ++i)
-          write_quotient(sums[i], static_cast<double>(counts[i]), finish_, output.at(first + i));
-      } else {
-        Estimates estimates;
-        sums_.operation().estimate(sums, size, may_overflow, estimates);
-        for (std::size_t i = 0; !Arithmetic::kCounts && i < size; ++i)
-          estimates.count[i] = static_cast<double>(counts[i]);
-        write(estimates, first, size, output, open);
-      }
+      write(alone ? sums_.rows() + first : merged.data(), counts, may_overflow, first, size, output,
+            open);
     }
   }
 
  private:
   using Value = Arithmetic::Value;
 
-  void write(const Estimates& estimates, std::size_t first, std::size_t size, Output output,
+  void write(const Value* sums, const Block<Limb>& counts, bool may_overflow, std::size_t first,
+             std::size_t size, Output output, OpenCells& open) const {
+    if constexpr (std::is_same_v<Value, WideSum>) {
+      for (std::size_t i = 0; i < size; ++i)
+        write_quotient(sums[i], static_cast<double>(counts[i]), finish_, output.at(first + i));
+    } else {
+      Estimates estimates;
+      sums_.operation().estimate(sums, size, may_overflow, estimates);
+      for (std::size_t i = 0; !Arithmetic::kCounts && i < size; ++i)
+        estimates.count[i] = static_cast<double>(counts[i]);
+      round(estimates, first, size, output, open);
+    }
+  }
+
+  void round(const Estimates& estimates, std::size_t first, std::size_t size, Output output,
              OpenCells& open) const {
     Block<std::uint32_t> unproved;
     const std::size_t found =
