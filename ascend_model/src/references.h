@@ -11,6 +11,18 @@ namespace tallymark::ascend_model::detail {
 
 class Core;
 
+// Not nested in References, since Clang crashes on an optional of it there.
+template <typename Element>
+struct Reference {
+  Call call;
+  Element element;
+  Type type;
+  uint64_t seen = 0;
+  // The kernel may well store the very bits that an undefined element holds.
+  bool presumed_written = false;
+  uint64_t value = 0;  // Stands in for an element of global memory, which is behind the cache.
+};
+
 class References {
  public:
   explicit References(Core& core) : core_(core) {}
@@ -28,17 +40,6 @@ class References {
   void finish();
 
  private:
-  template <typename Element>
-  struct Reference {
-    Call call;
-    Element element;
-    Type type;
-    uint64_t seen = 0;
-    // The kernel may well store the very bits that an undefined element holds.
-    bool presumed_written = false;
-    uint64_t value = 0;  // Stands in for an element of global memory, which is behind the cache.
-  };
-
   void settle_latest();
   // Says whether there was anything to store.
   static bool store(Reference<Global>& reference);

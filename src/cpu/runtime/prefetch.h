@@ -7,7 +7,7 @@ namespace tallymark::cpu {
 // baseline x86 the builtin only reads; the few processors without the instruction ignore it.
 [[gnu::always_inline]] inline void fetch_to_write(const void* line) {
 #ifdef __x86_64__
-  asm volatile("prefetchw %a0" : : "p"(line));
+  asm volatile("prefetchw (%0)" : : "r"(line));
 #else
   __builtin_prefetch(line, 1);
 #endif
