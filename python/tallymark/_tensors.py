@@ -104,6 +104,12 @@ def _view(subject: str, x: Tensor, home: _core.Home) -> Operand:
     try:
         return _core.tensor_operand(subject, x, home)
     except (RuntimeError, BufferError) as error:
+        # torch 2.8 notices a resized storage before the binding can.
+        if "out of bounds for storage" in str(error):
+            held = x.untyped_storage().nbytes()
+            raise ValueError(
+                f"{subject} needs more bytes, but its storage has been resized to {held}"
+            ) from None
         raise TypeError(f"{subject} is a tensor with no memory of its own: {error}") from None
 
 
