@@ -29,7 +29,7 @@ void permute(Buffer<std::int64_t>& elements, std::span<const std::int64_t> place
   for_each_streamed_chunk(
       moved.size(), kAccessBytes, threads,
       [places, to = moved.data(), from = elements.data()](std::size_t begin, std::size_t end) {
-        for (std::size_t i = begin; i < end; ++i) to[places[i]] = from[i];
+        for (std::size_t i = begin; i < end; ++i) store_to(to[places[i]], from[i]);
       });
   elements = std::move(moved);
 }

@@ -8,6 +8,7 @@
 #include "cpu/factorize/schedules.h"
 #include "cpu/factorize/step.h"
 #include "cpu/factorize/tally.h"
+#include "cpu/runtime/atomics.h"
 #include "cpu/runtime/parallel.h"
 
 namespace tallymark::cpu {
@@ -255,9 +256,10 @@ class TableSchedule {
                     // The bounds matter only if another thread changes the input.
                     for (std::size_t i = 0;
                          i < found && next < end && ranks[i] < result_.index.size(); ++i, ++next) {
-                      if (!places_.empty()) places_[ranks[i]] = static_cast<std::int64_t>(next);
-                      result_.index[places_.empty() ? ranks[i] : next] =
-                          static_cast<std::int64_t>(position + runs.start(firsts[i]));
+                      if (!places_.empty())
+                        store_to(places_[ranks[i]], static_cast<std::int64_t>(next));
+                      store_to(result_.index[places_.empty() ? ranks[i] : next],
+                               static_cast<std::int64_t>(position + runs.start(firsts[i])));
                     }
                     return next < end;
                   });

@@ -5,6 +5,13 @@
 
 namespace tallymark::cpu {
 
+// For a place that is one thread's own unless the caller changes the input during the call. It is
+// the same instruction as an assignment.
+template <class T>
+void store_to(T& place, T value) {
+  std::atomic_ref(place).store(value, std::memory_order_relaxed);
+}
+
 // Returns what was there before.
 template <class T>
 T lower_to(T& place, T value) {
