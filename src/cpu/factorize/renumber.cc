@@ -26,11 +26,13 @@ void permute(Buffer<std::int64_t>& elements, std::span<const std::int64_t> place
              std::size_t threads) {
   Buffer<std::int64_t> moved(elements.size());
   prefault(std::as_writable_bytes(std::span(moved)), threads);
-  for_each_streamed_chunk(
-      moved.size(), kAccessBytes, threads,
-      [places, to = moved.data(), from = elements.data()](std::size_t begin, std::size_t end) {
-        for (std::size_t i = begin; i < end; ++i) store_to(to[places[i]], from[i]);
-      });
+  for_each_streamed_chunk(moved.size(), kAccessBytes, threads, [&](auto begin, auto end) {
+    // Captures would be loaded again after each atomic store.
+    const std::span<const std::int64_t> place = places;
+    const std::int64_t* const from = elements.data();
+    std::int64_t* const to = moved.data();
+    for (std::size_t i = begin; i < end; ++i) store_to(to[place[i]], from[i]);
+  });
   elements = std::move(moved);
 }
 
